@@ -1,0 +1,8 @@
+"""Information-theoretic limits by optimisation, each with a witness that can be rechecked."""
+
+from entrolab.commands.entropic import ingleton, target
+from entrolab.commands.resume import resume
+from entrolab.commands.verify import verify
+from entrolab.errors import InputError, Interrupted
+
+__all__ = ["InputError", "Interrupted", "ingleton", "resume", "target", "verify"]

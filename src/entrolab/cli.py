@@ -1,0 +1,109 @@
+"""The command line, built from the signatures and docstrings of the commands."""
+
+import argparse
+import secrets
+import signal
+import sys
+from collections.abc import Sequence
+from datetime import datetime
+from importlib.metadata import version
+from typing import Any, Literal, NoReturn, get_args, get_origin
+
+import docstring_parser
+import yaml
+
+import entrolab
+from entrolab.commands.base import COMMANDS, Command, RunOptions, nest_trainer
+from entrolab.errors import InputError, Interrupted
+from entrolab.runtime.cluster import is_lead_process
+
+
+def main(args: Sequence[str] | None = None) -> int:
+    try:
+        answer = _run(sys.argv[1:] if args is None else args)
+    except InputError as error:
+        print(f"entrolab: {error}", file=sys.stderr)
+        return 2
+    except Interrupted as interruption:
+        if is_lead_process():
+            print(
+                f"{interruption.result}\ncontinue with: entrolab resume {interruption.result.out}"
+            )
+        return 128 + interruption.signal
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    if not is_lead_process():
+        return 0
+    print(answer)
+    return 0 if answer else 1
+
+
+def _run(args: Sequence[str]) -> Any:
+    parser = _Parser(prog="entrolab", description=entrolab.__doc__, allow_abbrev=False)
+    parser.add_argument("--version", action="version", version=version("entrolab"))
+    subparsers = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for entry in COMMANDS.values():
+        summary = docstring_parser.parse(entry.function.__doc__ or "").short_description
+        subparser = subparsers.add_parser(
+            entry.name,
+            help=summary,
+            description=summary,
+            argument_default=argparse.SUPPRESS,
+            allow_abbrev=False,
+        )
+        if entry.name in args:
+            _add_options(subparser, entry, args)
+    if not args:
+        args = ["--help"]
+    given = nest_trainer(vars(parser.parse_args(args)))
+    entry = COMMANDS[given.pop("command")]
+    defaults: dict[str, Any] = {"progress": True} if "progress" in entry.model.model_fields else {}
+    if entry.solves:
+        defaults["out"] = f"runs/{entry.name}-{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
+    return entry.invoke(given, defaults)
+
+
+def _add_options(parser: argparse.ArgumentParser, entry: Command, args: Sequence[str]) -> None:
+    """Values stay text here; the command's own validation converts them."""
+    docstrings = (
+        docstring_parser.parse(source.__doc__ or "") for source in (RunOptions, entry.function)
+    )
+    helps = {
+        p.arg_name: (p.description or "").replace("%", "%%") for d in docstrings for p in d.params
+    }
+    own = {parameter.name: parameter for parameter in entry.own}
+    shared = parser.add_argument_group("run options")
+    for name, field in entry.model.model_fields.items():
+        kinds = [field.annotation, *get_args(field.annotation)]
+        many = any(get_origin(kind) is Sequence for kind in kinds)
+        choices = [c for kind in kinds if get_origin(kind) is Literal for c in get_args(kind)]
+        group = parser if name in own else shared
+        text, flag = helps[name], "--" + name.replace("_", "-")
+        if name in own and own[name].kind is not own[name].KEYWORD_ONLY:
+            group.add_argument(name, nargs="*" if many else "?", metavar=name.upper(), help=text)
+        elif name == "trainer":
+            # Listing the Trainer's arguments would mean importing it, so accept those in use.
+            used = {arg.partition("=")[0] for arg in args if arg.startswith("--trainer.")}
+            group.add_argument("--trainer.NAME", metavar="VALUE", help=text)
+            for option in used - {"--trainer.NAME"}:
+                group.add_argument(option, type=_yaml_value, help=argparse.SUPPRESS)
+        elif bool in kinds:
+            group.add_argument(flag, action=argparse.BooleanOptionalAction, help=text)
+        else:
+            if not field.is_required() and field.default not in (None, ()):
+                text += f" Default: {field.default}."
+            group.add_argument(
+                flag, nargs="+" if many else None, choices=choices or None, help=text
+            )
+
+
+def _yaml_value(text: str) -> Any:
+    try:
+        return yaml.safe_load(text)
+    except yaml.YAMLError:
+        return text
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see {self.prog} --help)")

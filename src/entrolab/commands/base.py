@@ -1,0 +1,151 @@
+"""Turns one typed function into a validated Python call, a YAML config and a command line."""
+
+import inspect
+from collections.abc import Callable
+from difflib import get_close_matches
+from functools import cached_property, wraps
+from pathlib import Path
+from typing import Annotated, Any, Literal, ParamSpec, TypedDict, TypeVar, get_type_hints
+
+import yaml
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
+
+from entrolab.errors import InputError
+from entrolab.formats.run_folder import require_unused
+from entrolab.formats.tables import read_text
+from entrolab.results.base import Units
+from entrolab.runtime.cluster import is_lead_process
+
+Arguments = ParamSpec("Arguments")
+Answer = TypeVar("Answer")
+
+_MAY_BE_FILE = "may be a file"
+Source = Annotated[Any, _MAY_BE_FILE]
+"""Data, or the name of a file. In a config, the name may be relative to the config."""
+
+Count = Annotated[int, Field(ge=1)]
+Seconds = Annotated[float, Field(gt=0)]
+Tracking = Literal["auto", "online", "offline", "disabled"]
+
+
+class RunOptions(TypedDict, total=False):
+    """What every solving command takes.
+
+    Args:
+        out: The run folder, which must be new. The command line defaults to one under runs/.
+        seed: The source of all randomness.
+        config: A YAML file of options; those given directly win.
+        devices: How many processes share the work, one per GPU if there are GPUs.
+        time: Keep improving for this many seconds instead of stopping by the search's own rule.
+        rounds: Do this many rounds instead of stopping by that rule. A time overrules it.
+        units: The unit of information.
+        wandb: Weights & Biases; auto is online if you are logged in and offline if not.
+        checkpoint_every: Seconds between checkpoints.
+        progress: Show progress; the command line does by default.
+        trainer: Any argument of the Lightning Trainer, as in --trainer.accelerator cpu.
+    """
+
+    out: Annotated[str | Path | None, Field(None)]
+    seed: Annotated[int, Field(0, ge=0, lt=2**63)]
+    config: Annotated[str | Path | None, Field(None)]
+    devices: Annotated[int, Field(1, ge=1, le=256)]
+    time: Annotated[Seconds | None, Field(None)]
+    rounds: Annotated[Count | None, Field(None)]
+    units: Annotated[Units, Field("bits")]
+    wandb: Annotated[Tracking, Field("auto")]
+    checkpoint_every: Annotated[float, Field(60.0, ge=0)]
+    progress: Annotated[bool, Field(False)]
+    trainer: Annotated[dict[str, Any], Field({})]
+
+
+class Command:
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.function = function
+        self.name = function.__name__.replace("_", "-")
+        parameters = inspect.signature(function).parameters.values()
+        self.own = [p for p in parameters if p.kind is not p.VAR_KEYWORD]
+        self.solves = len(self.own) < len(parameters)  # it ends in **run: Unpack[RunOptions]
+
+    @cached_property
+    def model(self) -> type[BaseModel]:
+        fields: dict[str, Any] = {
+            p.name: (p.annotation, ... if p.default is p.empty else p.default) for p in self.own
+        }
+        if self.solves:
+            fields |= get_type_hints(RunOptions, include_extras=True)
+        rules = ConfigDict(extra="forbid", allow_inf_nan=False)
+        return create_model(self.name, __config__=rules, **fields)
+
+    def invoke(self, given: dict[str, Any], defaults: dict[str, Any]) -> Any:
+        """Call the function with ``given`` over the config's options over ``defaults``."""
+        path = Path(given["config"]) if self.solves and given.get("config") else None
+        configured = self._read_config(path) if path else {}
+        options = defaults | configured | given
+        if all(isinstance(layer.get("trainer"), dict) for layer in (configured, given)):
+            options["trainer"] = configured["trainer"] | given["trainer"]
+        try:
+            options = dict(self.model.model_validate(options))
+        except ValidationError as errors:
+            error = errors.errors()[-1]
+            name = str(error["loc"][0])
+            place = f"{path}: " if name in configured and name not in given else ""
+            raise InputError(place + self._explain(name, error)) from None
+        if self.solves and options["out"] is not None and is_lead_process():
+            require_unused(Path(options["out"]))
+        return self.function(**options)
+
+    def _explain(self, name: str, error: Any) -> str:
+        if error["type"] == "missing":
+            return f"{self.name} needs {name.upper()}"
+        if error["type"] == "extra_forbidden":
+            near = get_close_matches(name, self.model.model_fields, 1)
+            return f"{self.name} has no option {name!r}" + "".join(f"; try {n!r}" for n in near)
+        return f"{name}: {error['msg'][0].lower()}{error['msg'][1:]}, not {error['input']!r:.60}"
+
+    def _read_config(self, path: Path) -> dict[str, Any]:
+        try:
+            content = yaml.safe_load(read_text(path)) or {}
+        except yaml.YAMLError as error:
+            mark = getattr(error, "problem_mark", None)
+            place = f"{path}, line {mark.line + 1}" if mark else path
+            raise InputError(f"{place}: {getattr(error, 'problem', 'not YAML')}") from None
+        if not isinstance(content, dict):
+            raise InputError(f"{path} must hold lines of the form 'option: value'")
+        options = {str(key).replace("-", "_"): value for key, value in content.items()}
+        if (meant := options.pop("command", self.name)) != self.name:
+            raise InputError(f"{path} configures {meant}, not {self.name}")
+
+        def located(value: Any) -> Any:
+            if isinstance(value, list):
+                return list(map(located, value))
+            is_beside = (
+                isinstance(value, str) and len(value) < 256 and (path.parent / value).exists()
+            )
+            return str(path.parent / value) if is_beside else value
+
+        for name, field in self.model.model_fields.items():
+            if _MAY_BE_FILE in field.metadata and name in options:
+                options[name] = located(options[name])
+        return nest_trainer(options)
+
+
+COMMANDS: dict[str, Command] = {}
+
+
+def command(function: Callable[Arguments, Answer]) -> Callable[Arguments, Answer]:
+    """Register ``function``, and check the arguments of every call to it."""
+    entry = COMMANDS[function.__name__.replace("_", "-")] = Command(function)
+    signature = inspect.signature(function)
+
+    @wraps(function)
+    def call(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Answer:
+        return entry.invoke(dict(signature.bind_partial(*args).arguments, **kwargs), {})
+
+    return call
+
+
+def nest_trainer(options: dict[str, Any]) -> dict[str, Any]:
+    """Collect keys such as ``trainer.max_steps`` under ``trainer``."""
+    for key in [key for key in options if key.startswith("trainer.")]:
+        options.setdefault("trainer", {})[key.removeprefix("trainer.")] = options.pop(key)
+    return options

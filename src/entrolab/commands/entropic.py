@@ -1,0 +1,113 @@
+"""Searches for one distribution."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, Unpack
+
+from pydantic import Field
+
+from entrolab.commands.base import Count, RunOptions, Source, command
+from entrolab.data.targets import NAMES, named_target
+from entrolab.errors import InputError
+from entrolab.formats.vectors import Order, read_vector, read_weights
+from entrolab.information.objectives import Measure
+from entrolab.information.pyramid import Transform
+from entrolab.results.entropic import IngletonResult, TargetResult
+from entrolab.solvers.sizing import Model, fit_to_memory
+
+Size = Annotated[int, Field(ge=2)]
+Alphabet = Sequence[Size] | Size | None
+LearningRate = Annotated[float, Field(gt=0)]
+
+
+@command
+def ingleton(
+    *,
+    alphabet: Alphabet = None,
+    objective: Measure = "score",
+    transform: Transform = "symmetric",
+    model: Model = "mirror",
+    init: Source = None,
+    population: Count | None = None,
+    learning_rate: LearningRate = 0.003,
+    polish: bool = True,
+    **run: Unpack[RunOptions],
+) -> IngletonResult:
+    """Find the four random variables that most violate the Ingleton inequality.
+
+    Args:
+        alphabet: Symbols per variable: one number, or four. Without it, 4.
+        objective: Minimise the score Ing/H(abcd), or maximise the index -Ing/‖h‖.
+        transform: The Matúš-Csirmaz map applied to the entropy vector first.
+        model: Mirror descent on the distribution itself, or one of the paper's networks with Adam.
+        init: A run folder, a witness file or an array to start from.
+        population: Restarts run together. Without it, sized to the alphabet and the memory.
+        learning_rate: Adam's, for the networks.
+        polish: Finish the best restarts in float64.
+    """
+    search = _search_arguments(4, alphabet, 4, model, init, population)
+
+    from entrolab.runtime.session import solve
+    from entrolab.tasks.ingleton import IngletonTask
+
+    search |= {"learning_rate": learning_rate, "polish": polish, "seed": run["seed"]}
+    return solve(IngletonTask(objective=objective, transform=transform, **search), run)
+
+
+@command
+def target(
+    spec: Source,
+    *,
+    alphabet: Alphabet = None,
+    order: Order = "size",
+    model: Model = "mirror",
+    init: Source = None,
+    population: Count | None = None,
+    learning_rate: LearningRate = 0.003,
+    polish: bool = True,
+    **run: Unpack[RunOptions],
+) -> TargetResult:
+    """Find the entropic vector nearest to a target, and its distribution.
+
+    Args:
+        spec: A vector such as "1,1,2", a file that holds one, or a name: vamos-ray, four-atom,
+            four-atom-index, four-atom-Q, fano, non-fano, vamos or uniform-K-N.
+        alphabet: Symbols per variable: one number, or one each. Without it, a named matroid's
+            own, else 4 for up to five variables and 3 for more.
+        order: The vector's order: size is a, b, c, ab, ac, ...; binary is a, b, ab, c, ac, ...
+        model: Mirror descent on the distribution itself, or one of the paper's networks with Adam.
+        init: A run folder, a witness file or an array to start from.
+        population: Restarts run together. Without it, sized to the alphabet and the memory.
+        learning_rate: Adam's, for the networks.
+        polish: Finish the best restarts in float64, and round to a rational distribution.
+    """
+    named = named_target(spec) if isinstance(spec, str) else None
+    try:
+        vector = named.vector if named else read_vector(spec, order)
+    except FileNotFoundError:
+        raise InputError(f"{str(spec)!r:.80} is not a vector, a file or a name ({NAMES})") from None
+    n = len(vector).bit_length()
+    usual = (named and named.alphabet) or (4 if n <= 5 else 3)
+    search = _search_arguments(n, alphabet, usual, model, init, population)
+
+    from entrolab.runtime.session import solve
+    from entrolab.tasks.target import TargetTask
+
+    search |= {"learning_rate": learning_rate, "polish": polish, "seed": run["seed"]}
+    return solve(TargetTask(spec if named else vector, **search), run)
+
+
+def _search_arguments(
+    n: int, alphabet: Alphabet, usual: int, model: Model, init: Any, population: int | None
+) -> dict[str, Any]:
+    start = None if init is None else read_weights(init, "pmf", n)
+    needed = (1,) * n if start is None else start.shape
+    if alphabet is None:
+        alphabet = [max(usual, size) for size in needed]
+    sizes = [alphabet] if isinstance(alphabet, int) else list(alphabet)
+    if len(sizes) not in (1, n):
+        raise InputError(f"alphabet: give one size, or {n} for {n} variables, not {len(sizes)}")
+    shape = tuple(sizes * (n // len(sizes)))
+    if any(size < need for size, need in zip(shape, needed, strict=True)):
+        raise InputError(f"init has the alphabet {needed}, which does not fit in {shape}")
+    fit_to_memory(shape, model, population)
+    return {"alphabet": shape, "model": model, "init": start, "population": population}

@@ -1,0 +1,37 @@
+"""Continues a run."""
+
+from pathlib import Path
+
+from entrolab.commands.base import Count, Seconds, Tracking, command
+from entrolab.errors import InputError
+from entrolab.formats.run_folder import CHECKPOINT
+from entrolab.results.base import Result
+
+
+@command
+def resume(
+    run: str | Path,
+    *,
+    time: Seconds | None = None,
+    rounds: Count | None = None,
+    devices: Count | None = None,
+    wandb: Tracking | None = None,
+    progress: bool = False,
+) -> Result:
+    """Continue a run in place, to the end that it was given or to a new one.
+
+    Args:
+        run: The run folder.
+        time: Go on for this many more seconds, even if the run had finished.
+        rounds: Go on until this many rounds have been done in all. A time overrules it.
+        devices: How many processes share the work. Without it, as before.
+        wandb: Weights & Biases. Without it, as before.
+        progress: Show progress; the command line does by default.
+    """
+    folder = Path(run)
+    if not (folder / CHECKPOINT).is_file():
+        raise InputError(f"{folder} cannot be resumed: it has no {CHECKPOINT}")
+
+    from entrolab.runtime.session import continue_run
+
+    return continue_run(folder, time, rounds, devices, wandb, progress)

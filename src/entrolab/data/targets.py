@@ -1,0 +1,64 @@
+"""Target vectors by name."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+from entrolab.errors import InputError
+from entrolab.information.pyramid import RAYS
+from entrolab.information.vectors import MAX_VARIABLES, Array, Subset, entropy_vector, subsets
+
+NAMES = "vamos-ray, four-atom, four-atom-index, four-atom-Q, fano, non-fano, vamos, uniform-K-N"
+
+# Point i of the Fano plane is the binary number i + 1; three points that add to 0 form a line.
+_FANO_LINES = {s for s in subsets(7) if len(s) == 3 and (s[0] + 1) ^ (s[1] + 1) == s[2] + 1}
+_VAMOS_PLANES = {(0, 1, 2, 3), (0, 1, 4, 5), (0, 1, 6, 7), (2, 3, 4, 5), (2, 3, 6, 7)}
+
+
+@dataclass(frozen=True)
+class Target:
+    vector: tuple[Fraction, ...]
+    alphabet: int | None = None  # a matroid's default; the search's own default otherwise
+
+
+def four_atom(q: float) -> Array:
+    """c and d are bits that agree with probability 2q; a is their minimum and b their maximum."""
+    pmf = np.zeros((2, 2, 2, 2))
+    pmf[0, 0, 0, 0] = pmf[1, 1, 1, 1] = q
+    pmf[0, 1, 0, 1] = pmf[0, 1, 1, 0] = 0.5 - q
+    return pmf
+
+
+def named_target(name: str) -> Target | None:
+    """The target of that name, or None if ``name`` is not one."""
+    name = name.strip().lower().replace("_", "-").replace("á", "a")
+    if name == "vamos-ray":
+        return Target(tuple(Fraction(int(entry), 2) for entry in RAYS[:, 0]))
+    if match := re.fullmatch(r"four-atom(|-index|-\d*\.\d+)", name):
+        # These two values of q are the best for the untransformed score and index.
+        q = {"": 0.3504567, "-index": 0.3448210}.get(match[1]) or float(match[1][1:])
+        if not 0 < q < 0.5:
+            raise InputError(f"target {name}: Q must lie between 0 and 0.5")
+        return Target(tuple(Fraction(str(h)) for h in entropy_vector(four_atom(q))))
+    if name == "fano":
+        return _paving(7, 3, _FANO_LINES.__contains__, alphabet=2)
+    if name == "non-fano":
+        return _paving(7, 3, (_FANO_LINES - {(2, 4, 5)}).__contains__, alphabet=3)
+    if name == "vamos":
+        return _paving(8, 4, _VAMOS_PLANES.__contains__, alphabet=2)
+    if match := re.fullmatch(r"uniform-(\d+)-(\d+)", name):
+        rank, n = int(match[1]), int(match[2])
+        if not (1 <= rank <= n and 2 <= n <= MAX_VARIABLES):
+            raise InputError(f"target {name}: needs 1 ≤ K ≤ N and 2 ≤ N ≤ {MAX_VARIABLES}")
+        # Repetition and parity codes are binary; the others need a field of N - 1 elements or more.
+        field = next(q for q in (2, 3, 4, 5, 7) if q >= n - 1)
+        return _paving(n, rank, lambda subset: False, field if 1 < rank < n - 1 else 2)
+    return None
+
+
+def _paving(n: int, rank: int, dependent: Callable[[Subset], bool], alphabet: int) -> Target:
+    ranks = (min(len(subset), rank) - dependent(subset) for subset in subsets(n))
+    return Target(tuple(map(Fraction, ranks)), alphabet)

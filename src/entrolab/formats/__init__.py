@@ -1,0 +1,1 @@
+"""Files: the run folder and what users bring. No torch."""

@@ -1,0 +1,148 @@
+"""Entropy vectors and distributions from what users type, save or pass."""
+
+import re
+from fractions import Fraction
+from itertools import dropwhile
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from entrolab.errors import InputError
+from entrolab.formats.run_folder import WITNESS, read_arrays
+from entrolab.formats.tables import Row, number, read_text, split_rows
+from entrolab.information.vectors import MAX_VARIABLES, Array, from_binary_order, subsets
+
+Order = Literal["size", "binary"]
+Vector = tuple[Fraction, ...]
+
+_SIZES = {2**n - 1: n for n in range(2, MAX_VARIABLES + 1)}
+
+
+def read_vector(spec: Any, order: Order) -> Vector:
+    """A vector in size order, from a file, typed text or an array. Labels overrule ``order``."""
+    if not isinstance(spec, str | Path):
+        return _from_array(spec, "the vector", order)
+    if isinstance(spec, str) and re.fullmatch(r"[\s\[(]*[-+−.\d][-+−.\deE/,;\s\])]*", spec):
+        if not _is_file(spec):
+            return _from_text(" ".join(spec.split()), "the vector", order)
+    if not _is_file(spec):
+        if isinstance(spec, str) and re.search(r"\d\s*[,;]", spec):
+            return _from_text(spec, "the vector", order)
+        raise FileNotFoundError(spec)
+    path = Path(spec)
+    if path.suffix.lower() == ".npy":
+        return _from_array(read_arrays(path).get(""), str(path), order)
+    return _from_text(read_text(path), str(path), order)
+
+
+def _is_file(spec: str | Path) -> bool:
+    return (
+        len(str(spec)) < 4096
+        and max(map(len, Path(spec).parts), default=0) < 256
+        and Path(spec).is_file()
+    )
+
+
+def _from_array(values: Any, source: str, order: Order) -> Vector:
+    array = np.squeeze(np.asarray(values, dtype=object))
+    if array.ndim != 1 or len(array) > 2**MAX_VARIABLES:
+        raise _wrong_length(source, f"shape {array.shape}")
+    index = getattr(values, "columns", getattr(values, "index", None))  # pandas
+    labels = [] if index is None or callable(index) else [str(label) for label in index]
+    return _arrange(Row(source, [str(entry) for entry in array]).numbers(), labels, source, order)
+
+
+def _from_text(text: str, source: str, order: Order) -> Vector:
+    if re.fullmatch(r"\s*[\[(][^\[(]*[\])]\s*", text):  # a list as JSON, Python or NumPy prints it
+        text = " ".join(text.strip()[1:-1].split())
+    rows = split_rows(text, source)
+    if len(rows) > 1 and _subsets_named(rows[-2].cells):
+        return _arrange(rows[-1].numbers(), rows[-2].cells, source, order, labelled=True)
+    body = list(dropwhile(Row.is_text, rows))
+    if not body:
+        raise InputError(f"{source} holds no numbers")
+    if len(body) == 1:
+        header = rows[-2].cells if len(rows) > 1 else []
+        labelled = len(header) > 2 and len(header) >= len(body[0].cells)
+        return _arrange(body[0].numbers(), header, source, order, labelled)
+    if all(len(row.cells) == 1 for row in body):
+        return _arrange([row.numbers()[0] for row in body], [], source, order)
+    labels = [",".join(row.cells[:-1]) for row in body]
+    if _subsets_named(labels):
+        values = [Row(row.place, row.cells[-1:]).numbers()[0] for row in body]
+        return _arrange(values, labels, source, order)
+    wide = next(row for row in body if len(row.cells) > 1)
+    raise InputError(
+        f"{wide.place}: expected one row of numbers, one column, or one row of 'subset, value' "
+        "for every subset (a single column needs decimal points, not commas)"
+    )
+
+
+def _arrange(
+    values: list[Fraction], labels: list[str], source: str, order: Order, labelled: bool = False
+) -> Vector:
+    if labelled and len(labels) != len(values):
+        raise InputError(f"{source}: {len(labels)} labels but {len(values)} numbers")
+    named = _subsets_named(labels) if len(labels) == len(values) else None
+    if len(values) - 1 in _SIZES and values[0] == 0:
+        values = values[1:]
+    if len(values) not in _SIZES:
+        raise _wrong_length(source, f"{len(values)} entries")
+    for position, value in enumerate(values, 1):
+        if value < 0 or (value and not 1e-300 < value < 1e300):
+            cause = "is negative, and no entropy is" if value < 0 else "is outside 1e-300 to 1e300"
+            raise InputError(f"{source}: entry {position} {cause}")
+    if not any(values):
+        raise InputError(f"{source} is all zeros, which points in no direction")
+    if named:
+        return tuple(values[named.index(subset)] for subset in subsets(_SIZES[len(values)]))
+    return tuple(from_binary_order(np.array(values)) if order == "binary" else values)
+
+
+def _wrong_length(source: str, found: str) -> InputError:
+    sizes = ", ".join(map(str, _SIZES))
+    return InputError(
+        f"{source} has {found}; an entropy vector of 2 to {MAX_VARIABLES} variables has {sizes} "
+        "entries, or one more if it starts with 0 for the empty set"
+    )
+
+
+def _subsets_named(labels: list[str]) -> list[tuple[int, ...]] | None:
+    """The subsets that labels such as h12, H(A,B) or X1X2 name, if they name each exactly once."""
+    if len(labels) - 1 in _SIZES:
+        labels = labels[1:]
+    if len(labels) not in _SIZES:
+        return None
+    labels = [label.lower() for label in labels]
+    if all(label.startswith("h") for label in labels):
+        labels = [label[1:] for label in labels]
+    names = [re.findall(r"[a-z]_?\d|[a-z]|\d", label) for label in labels]
+    variables = [name[0] for name in names if len(name) == 1]
+    if any(number(label) is not None for label in labels):
+        variables.sort()  # a row of small numbers is data, not labels, unless it lists all subsets
+    if not all(set(name) <= set(variables) for name in names):
+        return None
+    named = [tuple(sorted(map(variables.index, name))) for name in names]
+    return named if sorted(named) == sorted(subsets(_SIZES[len(labels)])) else None
+
+
+def read_weights(source: Any, name: str, axes: int) -> Array:
+    """Non-negative weights from an array, an .npy or .npz file, a run folder or a result."""
+    place, array = name, getattr(source, name, source)
+    if isinstance(source, str | Path):
+        path = Path(source) / WITNESS if Path(source).is_dir() else Path(source)
+        arrays, place = read_arrays(path), str(path)
+        if (array := arrays.popitem()[1] if len(arrays) == 1 else arrays.get(name)) is None:
+            raise InputError(f"{path} has no array named {name!r}")
+    try:
+        array = np.asarray(array)
+    except ValueError:
+        raise InputError(f"{place} has rows of unequal lengths") from None
+    if array.dtype.kind not in "biuf" or array.ndim != axes:
+        raise InputError(
+            f"{place} must be numbers on {axes} axes, not {array.dtype} on {array.ndim}"
+        )
+    if array.size == 0 or not np.isfinite(array).all() or array.min() < 0 or not array.any():
+        raise InputError(f"{place} must be finite, non-negative and not all zero")
+    return array

@@ -1,0 +1,1 @@
+"""The mathematics: no Lightning, no torch and no files."""

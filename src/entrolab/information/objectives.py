@@ -1,0 +1,73 @@
+"""What a search over distributions minimises: a ratio of two forms in the entropy vector."""
+
+from dataclasses import dataclass
+from itertools import permutations
+from typing import Any, Literal
+
+import numpy as np
+
+from entrolab.information.pyramid import INGLETON, Transform, transform_matrix
+from entrolab.information.vectors import Array, subsets, variable_count
+
+Measure = Literal["score", "index"]
+
+SMALLEST_DENOMINATOR = 1e-3
+"""Below this the ratio is mostly rounding error: the distribution is close to a point mass."""
+
+
+@dataclass(frozen=True)
+class Ratio:
+    """f(h) = (top·h + ‖top_norm h‖) / (bottom·h + ‖bottom_norm h‖).
+
+    An absent norm is a matrix with no rows. ``top`` may hold one row per restart.
+    """
+
+    top: Array
+    top_norm: Array
+    bottom: Array
+    bottom_norm: Array
+
+    def __call__(self, h: Any) -> Any:
+        """f over the last axis of ``h``; +inf where the denominator is too small to trust."""
+        top = (h * self.top).sum(-1) + np.linalg.norm(h @ self.top_norm.T, axis=-1)
+        bottom = h @ self.bottom + np.linalg.norm(h @ self.bottom_norm.T, axis=-1)
+        return np.where(bottom > SMALLEST_DENOMINATOR, top / np.maximum(bottom, 1e-300), np.inf)
+
+    def symmetries(self) -> list[tuple[int, ...]]:
+        """The permutations of the variables that keep f; beyond five variables, none are sought."""
+        n = variable_count(self.bottom)
+        if n > 5:
+            return [tuple(range(n))]
+        order = subsets(n)
+        h = np.sqrt([len(s) for s in order]) + np.random.default_rng(0).uniform(0, 0.01, len(order))
+        return [
+            image
+            for image in permutations(range(n))
+            if np.isclose(
+                self(h[[order.index(tuple(sorted(image[i] for i in s))) for s in order]]),
+                self(h),
+                rtol=1e-12,
+                atol=0,
+            )
+        ]
+
+
+def linear_ratio(top: Array, bottom: Array) -> Ratio:
+    absent = np.zeros((0, len(bottom)))
+    return Ratio(top, absent, bottom, absent)
+
+
+def ingleton_ratio(measure: Measure, transform: Transform) -> Ratio:
+    """The score Ing(g)/g(abcd), or minus the index -Ing(g)/‖g‖, for the transformed vector g."""
+    matrix = transform_matrix(transform)
+    if measure == "score":
+        return linear_ratio(INGLETON, matrix[-1])
+    return Ratio(INGLETON, np.zeros((0, 15)), np.zeros(15), matrix)
+
+
+def distance_ratio(target: Array) -> Ratio:
+    """The normalised distance: the tangent of the angle between h and the target."""
+    unit = target / np.abs(target).max()
+    unit = unit / np.linalg.norm(unit)
+    size = len(unit)
+    return Ratio(np.zeros(size), np.eye(size) - np.outer(unit, unit), unit, np.zeros((0, size)))

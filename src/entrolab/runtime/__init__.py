@@ -1,0 +1,1 @@
+"""Runs any task: Trainer assembly, processes, checkpoints, signals and logging."""

@@ -1,0 +1,134 @@
+"""Runs a task under a Lightning Trainer, from the start or from its checkpoint."""
+
+import secrets
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from pickle import UnpicklingError
+from typing import Any
+
+import torch
+from lightning import Trainer
+from lightning.fabric.plugins.environments.lightning import find_free_network_port
+from lightning.fabric.utilities.exceptions import MisconfigurationException
+
+from entrolab.errors import InputError, Interrupted
+from entrolab.formats import run_folder
+from entrolab.runtime.cluster import is_lead_process, launched_ranks
+from entrolab.runtime.isolation import handling_signals, isolated
+from entrolab.runtime.plan import Plan
+from entrolab.runtime.supervisor import AtomicCheckpointIO, Supervisor
+from entrolab.runtime.workers import LocalRank, workers
+from entrolab.tasks import task_class
+from entrolab.tasks.base import Task, to_arrays
+
+_TRAINER_LIMITS = ("max_steps", "max_time", "max_epochs", "limit_train_batches")
+
+
+def solve(task: Task, options: Mapping[str, Any]) -> Any:
+    """Run a new search with a command's ``RunOptions``, and return the task's result."""
+    settings = ("devices", "time", "rounds", "units", "wandb", "checkpoint_every", "trainer")
+    plan = Plan(run_id=secrets.token_hex(6), **{name: options[name] for name in settings})
+    folder = None if options["out"] is None else Path(options["out"])
+    session = _Session(task, plan, folder, options["progress"], checkpoint=None)
+    with isolated():
+        session.trainer(rank=0)  # refuse bad Trainer arguments before the folder exists
+    with _owning(folder):
+        if folder and is_lead_process():
+            run_folder.require_unused(folder)
+        return session.run()
+
+
+def continue_run(
+    folder: Path,
+    time: float | None,
+    rounds: int | None,
+    devices: int | None,
+    wandb: str | None,
+    progress: bool,
+) -> Any:
+    path = folder / run_folder.CHECKPOINT
+    with _owning(folder):
+        try:
+            saved = torch.load(path, map_location="cpu", weights_only=True)
+        except (UnpicklingError, RuntimeError, EOFError, OSError):
+            raise InputError(f"{path} is damaged, or is not an entrolab checkpoint") from None
+        run_folder.require_known_format(saved.get("entrolab"), path)
+        task = task_class(saved["entrolab"]["command"])(**to_arrays(saved["hyper_parameters"]))
+        plan = Plan(**saved["plan"])
+        del saved
+        plan = replace(plan, devices=devices or plan.devices, wandb=wandb or plan.wandb)
+        if time or rounds:
+            unlimited = {k: value for k, value in plan.trainer.items() if k not in _TRAINER_LIMITS}
+            plan = replace(
+                plan, time=time and plan.seconds + time, rounds=rounds, trainer=unlimited
+            )
+        return _Session(task, plan, folder, progress, path).run()
+
+
+def _owning(folder: Path | None) -> AbstractContextManager[None]:
+    return run_folder.locked(folder) if folder and is_lead_process() else nullcontext()
+
+
+@dataclass
+class _Session:
+    task: Task
+    plan: Plan
+    folder: Path | None
+    progress: bool
+    checkpoint: Path | None
+    port: int = 0
+
+    def run(self) -> Any:
+        with isolated():
+            devices = 1 if launched_ranks() else self.trainer(rank=0).num_devices
+        self.port = find_free_network_port() if devices > 1 else 0
+        threads = max(1, torch.get_num_threads() // devices)
+        with workers(partial(self.fit, threads=threads), range(1, devices)):
+            return self.fit(0, threads)
+
+    def fit(self, rank: int, threads: int) -> Any:
+        """``rank`` counts the processes that this one started; a launcher's all pass 0."""
+        supervisor = Supervisor(self.task, self.plan, self.folder, self.progress)
+        self.task.open_ended = bool(self.plan.time or self.plan.rounds)
+        with isolated(), handling_signals(supervisor.on_signal), supervisor.resources:
+            torch.set_num_threads(threads)
+            trainer = self.trainer(rank, supervisor)
+            trainer.fit(self.task, ckpt_path=self.checkpoint, weights_only=True)
+            result = supervisor.save(trainer, finished=not supervisor.signal)
+        if supervisor.signal and rank == 0:
+            raise Interrupted(supervisor.signal, result)
+        return result
+
+    def trainer(self, rank: int, *callbacks: Supervisor) -> Trainer:
+        given, plugins = dict(self.plan.trainer), [AtomicCheckpointIO()]
+        for name, ours in (("callbacks", callbacks), ("plugins", plugins)):
+            theirs = given.get(name) or []
+            given[name] = [*(theirs if isinstance(theirs, list) else [theirs]), *ours]
+        arguments: dict[str, Any] = {
+            "accelerator": "cuda" if torch.cuda.is_available() else "cpu",
+            "devices": self.plan.devices,
+            "max_epochs": -1,
+            "logger": False,
+            "enable_checkpointing": False,
+            "enable_progress_bar": False,
+            "enable_model_summary": False,
+            "default_root_dir": self.folder,
+        }
+        if not (launched := launched_ranks()):
+            given["plugins"].append(LocalRank(rank, self.port))
+        elif self.plan.devices == 1:
+            arguments["devices"] = launched[1] // given.get("num_nodes", 1)
+        if not launched and given.get("num_nodes", 1) != 1:
+            raise InputError("trainer: several nodes need a launcher such as torchrun or srun")
+        if given.get("max_steps") == 0 or given.get("max_epochs") == 0:
+            raise InputError("trainer: a search needs at least one round")
+        try:
+            trainer = Trainer(**arguments | given)
+        except (TypeError, ValueError, AttributeError, MisconfigurationException) as error:
+            raise InputError(f"trainer: {error}") from None
+        # Lightning's SIGTERM handler broadcasts from inside the handler, which can hang the ranks.
+        trainer._signal_connector.register_signal_handlers = lambda: None  # type: ignore[method-assign]
+        return trainer

@@ -1,0 +1,144 @@
+"""What happens between rounds: logging, checkpoints, and the decision to stop."""
+
+import io
+from contextlib import ExitStack, closing
+from dataclasses import asdict, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from time import monotonic
+from typing import Any
+
+import numpy as np
+import torch
+from lightning import Callback, LightningModule, Trainer
+from lightning.pytorch.plugins.io import TorchCheckpointIO
+
+from entrolab.formats import run_folder
+from entrolab.results.base import Result
+from entrolab.runtime.plan import Plan
+from entrolab.runtime.progress import ProgressDisplay
+from entrolab.runtime.tracking import MetricsFile, WandbRun
+from entrolab.tasks.base import Task
+
+
+class AtomicCheckpointIO(TorchCheckpointIO):
+    """Writes beside the old checkpoint and renames, so that a kill never leaves half a file."""
+
+    def save_checkpoint(
+        self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None
+    ) -> None:
+        buffer = io.BytesIO()  # torch reports a failed write to a file without its cause
+        torch.save(checkpoint, buffer)
+        run_folder.write(
+            Path(path).parent, {Path(path).name: lambda f: f.write(buffer.getbuffer())}
+        )
+
+
+class Supervisor(Callback):
+    """Runs on every rank. Rank 0 keeps the clock and writes; any rank may receive the signal."""
+
+    def __init__(self, task: Task, plan: Plan, folder: Path | None, progress: bool) -> None:
+        self.task, self.plan, self.folder, self.shows_progress = task, plan, folder, progress
+        self.received = self.signal = 0  # by this rank, and as agreed by all
+        self.started: float | None = None
+        self.saved_at = plan.seconds
+        self.sinks: list[MetricsFile | WandbRun | ProgressDisplay] = []
+        self.wandb: WandbRun | None = None
+        self.resources = ExitStack()
+
+    def seconds(self) -> float:
+        return self.plan.seconds + (monotonic() - self.started if self.started else 0.0)
+
+    def on_signal(self, number: int, frame: object) -> None:
+        self.received = number
+
+    def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if trainer.is_global_zero:
+            self._open_sinks()
+        if self.folder and self.task.rounds == 0:
+            self._checkpoint(trainer)
+            if trainer.is_global_zero:
+                arrays = {k: a for k, a in self.task.arguments.items() if isinstance(a, np.ndarray)}
+                inputs = {f"{name}.npz": {name: array} for name, array in arrays.items()}
+                run_folder.write(self.folder, {**inputs, run_folder.CONFIG: self._config()})
+        self.started = monotonic()
+        if self.plan.is_spent(self.task.rounds, self.plan.seconds):
+            trainer.should_stop = True
+
+    def on_train_batch_end(self, trainer: Trainer, *_: Any, **__: Any) -> None:
+        signals, clocks = zip(*self.task.gather((self.received, self.seconds())), strict=True)
+        self.signal, seconds = max(signals), clocks[0]
+        for sink in self.sinks:
+            sink.append(
+                {"step": self.task.rounds, "seconds": round(seconds, 3), **self.task.latest}
+            )
+        if self.signal or self.plan.is_spent(self.task.rounds, seconds):
+            trainer.should_stop = True
+        elif self.folder and seconds - self.saved_at >= self.plan.checkpoint_every:
+            self.saved_at = seconds
+            self.save(trainer, finished=False)
+
+    def save(self, trainer: Trainer, finished: bool) -> Result | None:
+        """Write the checkpoint, then the answer so far. Called on all ranks; rank 0 gets it."""
+        if self.folder:
+            self._checkpoint(trainer)
+        if not trainer.is_global_zero:
+            return None
+        result = replace(
+            self.task.result(final=finished).in_units(self.plan.units),
+            status="finished" if finished else "interrupted",
+            rounds=self.task.rounds,
+            solve_seconds=self.seconds(),
+            out=self.folder,
+        )
+        if self.folder:
+            files = {run_folder.RESULT: result.record(), run_folder.CONFIG: self._config()}
+            run_folder.write(self.folder, result.files() | files)
+        if self.wandb:
+            self.wandb.summarise(result.record())
+        return result
+
+    def on_save_checkpoint(
+        self, trainer: Trainer, _: LightningModule, checkpoint: dict[str, Any]
+    ) -> None:  # type: ignore[override]
+        plan = replace(self.plan, seconds=self.seconds(), trainer=self._plain_trainer())
+        checkpoint["plan"] = asdict(plan)
+
+    def _checkpoint(self, trainer: Trainer) -> None:
+        assert self.folder
+        trainer.save_checkpoint(self.folder / run_folder.CHECKPOINT, weights_only=False)
+
+    def _config(self) -> dict[str, Any]:
+        """The options that repeat what has been done: the rounds, not the time they took."""
+        plan, done = self.plan, self.task.rounds
+        arguments = self.task.arguments.items()
+        return {
+            "command": self.task.command,
+            **{k: f"{k}.npz" if isinstance(value, np.ndarray) else value for k, value in arguments},
+            "rounds": done or plan.rounds,
+            "time": None if done else plan.time,
+            **{k: getattr(plan, k) for k in ("devices", "units", "wandb", "checkpoint_every")},
+            "trainer": self._plain_trainer(),
+        }
+
+    def _plain_trainer(self) -> dict[str, Any]:
+        """Objects such as callbacks can be passed from Python, but cannot be saved."""
+
+        def is_plain(value: Any) -> bool:
+            if isinstance(value, list | dict):
+                return all(map(is_plain, value.values() if isinstance(value, dict) else value))
+            return isinstance(value, int | float | str | None)
+
+        return {key: value for key, value in self.plan.trainer.items() if is_plain(value)}
+
+    def _open_sinks(self) -> None:
+        plan, command, enter = self.plan, self.task.command, self.resources.enter_context
+        if self.folder:
+            self.sinks.append(MetricsFile(self.folder, self.task.rounds))
+        if self.folder or plan.wandb == "online":
+            folder = self.folder or Path(enter(TemporaryDirectory(prefix=f"{command}-")))
+            self.wandb = enter(closing(WandbRun(plan.wandb, plan.run_id, folder, command)))
+            self.wandb.configure(self._config() | {"rounds": plan.rounds, "time": plan.time})
+            self.sinks.append(self.wandb)
+        if self.shows_progress:
+            self.sinks.append(enter(closing(ProgressDisplay(command, plan))))

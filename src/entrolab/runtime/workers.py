@@ -1,0 +1,80 @@
+"""The other ranks of a run on one machine.
+
+Lightning's own launcher runs the user's whole script again for each rank, which a notebook or a
+function call cannot allow. These workers are sent the job instead, and die with their parent.
+"""
+
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+from lightning.pytorch.plugins.environments import LightningEnvironment
+
+
+class LocalRank(LightningEnvironment):
+    """Tells Lightning that the processes exist already, and which of them this is."""
+
+    def __init__(self, rank: int, port: int) -> None:
+        super().__init__()
+        self._rank, self._main_port = rank, port
+
+    @property
+    def creates_processes_externally(self) -> bool:
+        return True
+
+    @property
+    def main_address(self) -> str:
+        return "127.0.0.1"
+
+    def local_rank(self) -> int:
+        return self._rank
+
+    def node_rank(self) -> int:
+        return 0
+
+
+@contextmanager
+def workers(job: Callable[[int], object], ranks: range) -> Iterator[None]:
+    """Run ``job(rank)`` in one new process per rank, for the length of the block."""
+    payload = pickle.dumps(job) if ranks else b""
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
+    processes = [
+        subprocess.Popen(
+            [sys.executable, "-m", __name__, str(rank)],
+            stdin=subprocess.PIPE,
+            env=environment,
+            start_new_session=True,  # Ctrl-C reaches the lead process, which stops all in step
+        )
+        for rank in ranks
+    ]
+    try:
+        for process in processes:
+            assert process.stdin
+            process.stdin.write(payload)
+            process.stdin.flush()
+        yield
+    finally:
+        for process in processes:
+            process.kill()
+            with suppress(BrokenPipeError):
+                process.communicate()
+
+
+def _work(rank: int) -> None:
+    job = pickle.load(sys.stdin.buffer)  # from the parent's pipe, never from a file
+
+    def follow_parent() -> None:
+        os.read(sys.stdin.fileno(), 1)
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    threading.Thread(target=follow_parent, daemon=True).start()
+    job(rank)
+
+
+if __name__ == "__main__":
+    _work(int(sys.argv[1]))

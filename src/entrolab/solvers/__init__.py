@@ -1,0 +1,1 @@
+"""Numerical methods on the CPU, in NumPy and numba."""

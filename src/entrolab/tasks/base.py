@@ -1,0 +1,137 @@
+"""What every problem shares as a LightningModule."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from itertools import count
+from typing import Any, ClassVar, TypeVar
+
+import numpy as np
+import torch
+from lightning import LightningModule
+from lightning_utilities import apply_to_collection
+from torch import distributed, nn
+from torch.utils.data import DataLoader, IterableDataset
+
+from entrolab.formats.run_folder import FORMAT
+from entrolab.results.base import Result
+
+Part = TypeVar("Part")
+
+
+class Task(LightningModule, ABC):
+    """A search that advances in rounds; one ``training_step`` is one round.
+
+    Ranks work on their own rows of a population and share findings with ``gather``, so that all
+    hold the same search state between rounds. Populations are not module parameters: stock DDP
+    sees only a placeholder, and so can neither copy nor average restarts. All randomness comes from
+    ``stream``, so a checkpoint needs no generator state.
+    """
+
+    command: ClassVar[str]
+
+    def __init__(self, seed: int, **arguments: Any) -> None:
+        """``arguments`` are plain values or arrays. They rebuild the task and configure its command."""
+        super().__init__()
+        self.automatic_optimization = False
+        self.placeholder = nn.Parameter(torch.zeros(()))
+        self.seed, self.arguments = seed, {"seed": seed, **arguments}
+        self.rounds = 0
+        self.latest: dict[str, float] = {}
+        self.open_ended = False  # set when a time or round budget replaces the stopping rule
+
+    @abstractmethod
+    def search_round(self) -> dict[str, float]:
+        """Do one round. Return the same metric names each time, ``best`` among them."""
+
+    @abstractmethod
+    def settled(self) -> bool:
+        """The task's own stopping rule."""
+
+    def optimal(self) -> bool:
+        """Whether no more search could improve the answer."""
+        return False
+
+    @abstractmethod
+    def search_state(self) -> dict[str, Any]:
+        """Plain values and arrays, whole on every rank. Called on all ranks."""
+
+    @abstractmethod
+    def load_search_state(self, state: dict[str, Any]) -> None: ...
+
+    @abstractmethod
+    def result(self, final: bool = True) -> Result:
+        """The answer so far. One that is not ``final`` may trade precision for speed."""
+
+    def done(self) -> bool:
+        return self.optimal() or (not self.open_ended and self.settled())
+
+    def stream(self, *key: int) -> np.random.Generator:
+        return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=key))
+
+    def my_rows(self, total: int) -> range:
+        rank, ranks = self.global_rank, self.trainer.world_size
+        return range(total * rank // ranks, total * (rank + 1) // ranks)
+
+    def gather(self, part: Part) -> list[Part]:
+        """Every rank's ``part``, in rank order. Parts may differ in size."""
+        if self.trainer.world_size == 1:
+            return [part]
+        parts = [part] * self.trainer.world_size
+        distributed.all_gather_object(parts, part)
+        return parts
+
+    @property
+    def threads(self) -> int:
+        return torch.get_num_threads()
+
+    def training_step(self, batch: int, batch_idx: int) -> None:
+        self.latest = self.search_round()
+        self.rounds += 1
+        self.optimizers().step()  # type: ignore[union-attr]  # so that max_steps counts rounds
+        for name, value in self.latest.items():
+            self.log(name, torch.tensor(value, dtype=torch.float64), name == "best", batch_size=1)
+        if self.done():
+            self.trainer.should_stop = True
+
+    def on_train_start(self) -> None:
+        if self.done():
+            self.trainer.should_stop = True
+
+    def configure_optimizers(self) -> torch.optim.Optimizer:
+        return _Placeholder([self.placeholder], {})
+
+    def train_dataloader(self) -> DataLoader[int]:
+        # With no generator of its own, a loader draws from torch's global one.
+        return DataLoader(_Rounds(), batch_size=None, generator=torch.Generator())
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        search = {"rounds": self.rounds, "latest": self.latest, "state": self.search_state()}
+        checkpoint["entrolab"] = {"format": FORMAT, "command": self.command, **to_tensors(search)}
+        checkpoint["hyper_parameters"] = to_tensors(self.arguments)
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        search = to_arrays(checkpoint["entrolab"])
+        self.rounds, self.latest = search["rounds"], search["latest"]
+        self.load_search_state(search["state"])
+
+
+def to_tensors(state: Any) -> Any:
+    """Checkpoints load weights-only, which admits tensors but nothing from NumPy."""
+    state = apply_to_collection(state, np.generic, lambda number: number.item())
+    return apply_to_collection(
+        state, np.ndarray, lambda a: torch.from_numpy(np.require(a, None, "CW"))
+    )
+
+
+def to_arrays(state: Any) -> Any:
+    return apply_to_collection(state, torch.Tensor, lambda tensor: tensor.detach().cpu().numpy())
+
+
+class _Rounds(IterableDataset[int]):
+    def __iter__(self) -> Iterator[int]:
+        return count()
+
+
+class _Placeholder(torch.optim.Optimizer):
+    def step(self, closure: Any = None) -> Any:
+        return closure()
