@@ -1,4 +1,4 @@
-"""Entropies in ball arithmetic. A witness's floats are read as the exact rationals that they are."""
+"""Entropies in ball arithmetic. A witness's floats are read as the exact rationals they are."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence

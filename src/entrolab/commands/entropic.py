@@ -72,7 +72,7 @@ def target(
         spec: A vector such as "1,1,2", a file that holds one, or a name: vamos-ray, four-atom,
             four-atom-index, four-atom-Q, fano, non-fano, vamos or uniform-K-N.
         alphabet: Symbols per variable: one number, or one each. Without it, a named matroid's
-            own, else 4 for up to five variables and 3 for more.
+            own, else 4.
         order: The vector's order: size is a, b, c, ab, ac, ...; binary is a, b, ab, c, ac, ...
         model: Mirror descent on the distribution itself, or one of the paper's networks with Adam.
         init: A run folder, a witness file or an array to start from.
@@ -86,7 +86,7 @@ def target(
     except FileNotFoundError:
         raise InputError(f"{str(spec)!r:.80} is not a vector, a file or a name ({NAMES})") from None
     n = len(vector).bit_length()
-    usual = (named and named.alphabet) or (4 if n <= 5 else 3)
+    usual = (named and named.alphabet) or 4
     search = _search_arguments(n, alphabet, usual, model, init, population)
 
     from entrolab.runtime.session import solve

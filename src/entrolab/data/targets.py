@@ -53,8 +53,9 @@ def named_target(name: str) -> Target | None:
         rank, n = int(match[1]), int(match[2])
         if not (1 <= rank <= n and 2 <= n <= MAX_VARIABLES):
             raise InputError(f"target {name}: needs 1 ≤ K ≤ N and 2 ≤ N ≤ {MAX_VARIABLES}")
-        # Repetition and parity codes are binary; the others need a field of N - 1 elements or more.
-        field = next(q for q in (2, 3, 4, 5, 7) if q >= n - 1)
+        # Repetition and parity codes are binary. The others are Reed-Solomon codes, which need
+        # N - 1 field elements, and the hexacode.
+        field = 4 if (rank, n) == (3, 6) else next(q for q in (2, 3, 4, 5, 7) if q >= n - 1)
         return _paving(n, rank, lambda subset: False, field if 1 < rank < n - 1 else 2)
     return None
 

@@ -1,5 +1,6 @@
 """Entropy vectors and distributions from what users type, save or pass."""
 
+import os
 import re
 from fractions import Fraction
 from itertools import dropwhile
@@ -23,25 +24,14 @@ def read_vector(spec: Any, order: Order) -> Vector:
     """A vector in size order, from a file, typed text or an array. Labels overrule ``order``."""
     if not isinstance(spec, str | Path):
         return _from_array(spec, "the vector", order)
-    if isinstance(spec, str) and re.fullmatch(r"[\s\[(]*[-+−.\d][-+−.\deE/,;\s\])]*", spec):
-        if not _is_file(spec):
+    if not os.path.isfile(spec):  # noqa: PTH113 (Path.is_file raises on a long typed vector)
+        if isinstance(spec, str) and re.match(r"[\s\[(]*[-+−.\d][^\s,;]*\s*[\s,;]", spec):
             return _from_text(" ".join(spec.split()), "the vector", order)
-    if not _is_file(spec):
-        if isinstance(spec, str) and re.search(r"\d\s*[,;]", spec):
-            return _from_text(spec, "the vector", order)
         raise FileNotFoundError(spec)
     path = Path(spec)
     if path.suffix.lower() == ".npy":
         return _from_array(read_arrays(path).get(""), str(path), order)
     return _from_text(read_text(path), str(path), order)
-
-
-def _is_file(spec: str | Path) -> bool:
-    return (
-        len(str(spec)) < 4096
-        and max(map(len, Path(spec).parts), default=0) < 256
-        and Path(spec).is_file()
-    )
 
 
 def _from_array(values: Any, source: str, order: Order) -> Vector:

@@ -43,7 +43,7 @@ class CNN(Generator):
     """
 
     def __init__(self, shape: tuple[int, ...], streams: Sequence[np.random.Generator]) -> None:
-        channels, *space = (*shape, 1, 1)[:3] + (prod(shape[3:]),)
+        channels, *space = *(*shape, 1)[:3], prod(shape[3:])
         hidden = (channels, channels, 3, 3, 3)
         super().__init__([(channels, 1, *space), hidden, hidden], streams)
 

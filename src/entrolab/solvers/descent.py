@@ -1,30 +1,16 @@
 """Runs the kernel over a population of restarts, on several threads."""
 
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from math import prod
-from typing import Any, Self, TypeVar
+from typing import Self
 
 import numpy as np
 
 from entrolab.information.objectives import Ratio
 from entrolab.information.vectors import Array
 from entrolab.solvers.kernel import Rule, descend, layout
-from entrolab.solvers.lanes import WIDTH
-
-Item = TypeVar("Item")
-Outcome = TypeVar("Outcome")
-
-
-def in_threads(
-    job: Callable[[Item], Outcome], items: Iterable[Item], threads: int
-) -> list[Outcome]:
-    """``map`` for jobs that release the interpreter lock."""
-    if threads == 1:
-        return list(map(job, items))
-    with ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(job, items))
+from entrolab.solvers.lanes import WIDTH, aligned_zeros
+from entrolab.solvers.parallel import in_threads
 
 
 @dataclass
@@ -63,7 +49,7 @@ def advance(
 
     def run(firsts: range) -> None:
         heights = (prod(shape), prod(shape), 2, size, size, int(plan.offsets[-1]))
-        buffers = [_aligned_zeros((height, *lanes), dtype) for height in heights]
+        buffers = [aligned_zeros((height, *lanes), dtype) for height in heights]
         logits, velocity, status, top, h, work = buffers
         by_restart = [buffer.reshape(len(buffer), width).T for buffer in buffers]
         for first in firsts:
@@ -91,12 +77,5 @@ def to_pmf(logits: Array, floor: float = Rule().floor) -> Array:
 
 
 def to_logits(pmf: Array, floor: float = Rule().floor) -> Array:
-    return np.log2(np.maximum(pmf / pmf.max(), 2.0**floor))
-
-
-def _aligned_zeros(shape: tuple[int, ...], dtype: Any) -> Array:
-    """Rows that straddle cache lines take twice as long to load."""
-    size = prod(shape) * np.dtype(dtype).itemsize
-    raw = np.zeros(size + 64, np.uint8)
-    start = -raw.ctypes.data % 64
-    return raw[start : start + size].view(dtype).reshape(shape)
+    """Logits over the last axis whose largest is 0."""
+    return np.log2(np.maximum(pmf / pmf.max(-1, keepdims=True), 2.0**floor))

@@ -22,6 +22,14 @@ WIDTH = 16
 _FUSED = ("contract",)
 
 
+def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> Any:
+    """Rows that straddle cache lines take twice as long to load."""
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    raw = np.zeros(size + 64, np.uint8)
+    start = -raw.ctypes.data % 64
+    return raw[start : start + size].view(dtype).reshape(shape)
+
+
 class Lanes(types.Type):
     def __init__(self, dtype: Any, width: int) -> None:
         self.dtype, self.width = dtype, width

@@ -1,7 +1,6 @@
 """Takes one promising distribution to its local optimum, in float64."""
 
 from dataclasses import dataclass
-from math import prod
 from typing import Self
 
 import numpy as np
@@ -10,6 +9,7 @@ from entrolab.information.objectives import Ratio
 from entrolab.information.vectors import Array, entropy_vector, marginals
 from entrolab.solvers.descent import Restarts, advance, to_logits, to_pmf
 from entrolab.solvers.kernel import Rule
+from entrolab.solvers.symbols import merge_symbols, trim
 
 SOLVED = 1e-13
 """A distance this small is rounding error."""
@@ -27,71 +27,89 @@ class Candidate:
 
     @classmethod
     def of(cls, pmf: Array, ratio: Ratio) -> Self:
-        pmf = trim(pmf)
+        pmf = trim(pmf) / pmf.sum()
         return cls(float(ratio(entropy_vector(pmf))), pmf)
-
-
-def trim(pmf: Array) -> Array:
-    """Drop the symbols that never occur."""
-    for axis in range(pmf.ndim):
-        used = pmf.any(tuple(i for i in range(pmf.ndim) if i != axis))
-        pmf = pmf if used.all() else pmf.compress(used, axis)
-    return pmf
-
-
-def embed(pmf: Array, shape: tuple[int, ...]) -> Array:
-    """Add symbols that never occur."""
-    return np.pad(pmf, [(0, size - used) for size, used in zip(shape, pmf.shape, strict=True)])
 
 
 def descend_precisely(start: Candidate, ratio: Ratio, rival: float) -> Candidate:
     """Bursts of mirror descent, until they stop helping or plainly cannot reach ``rival``."""
-    best, shape = start, start.pmf.shape
+    best, shape, rule, restarts = start, start.pmf.shape, _RULE, None
     for _ in range(min(40, _MOST_CELL_STEPS // (_BURST * start.pmf.size))):
-        restarts = Restarts.at_rest(to_logits(best.pmf, _RULE.floor).reshape(1, -1))
-        (value,), _ = advance(restarts, shape, ratio, _BURST, _RULE, single=True)
+        restarts = restarts or Restarts.at_rest(to_logits(best.pmf.reshape(1, -1), rule.floor))
+        (value,), _ = advance(restarts, shape, ratio, _BURST, rule, single=True)
         gain = best.value - value
-        if not gain > 0:
+        if gain > 0:
+            best = Candidate(float(value), to_pmf(restarts.logits[0], rule.floor).reshape(shape))
+        elif rule.rate > 0.1:
+            rule, restarts = rule._replace(rate=rule.rate / 3, momentum=0.9), None
+        else:
             break
-        best = Candidate(float(value), to_pmf(restarts.logits[0], _RULE.floor).reshape(shape))
-        if gain < 1e-14 or value - 30 * gain > rival:
+        if abs(gain) < 1e-14 or (gain > 0 and value - 30 * gain > rival):
             break
-    return best if best is start else Candidate.of(best.pmf, ratio)
+    if best is start:
+        return start
+    best, dust = Candidate.of(best.pmf, ratio), best.pmf < 1e-17
+    tidy = Candidate.of(merge_symbols(np.where(dust, 0, best.pmf)[None], 1e-14)[0], ratio)
+    return tidy if tidy.value < best.value + 1e-14 else best
 
 
-def fit_ray(start: Candidate, ratio: Ratio, iterations: int = 150) -> Candidate:
-    """Levenberg-Marquardt on a ``distance_ratio``, with steps measured in the Fisher metric.
+def fit_ray(start: Candidate, ratio: Ratio) -> Candidate:
+    """Levenberg-Marquardt on a ``distance_ratio``, in the square roots of the probabilities.
 
     Where the target can be met, this converges quadratically and descent only linearly. The normal
     equations have one row per subset, however many cells there are.
     """
-    shape, size = start.pmf.shape, len(ratio.bottom)
-    if size * prod(shape) > _MOST_JACOBIAN_ENTRIES or not np.isfinite(start.value):
+    entries = len(ratio.bottom) * start.pmf.size
+    if entries > _MOST_JACOBIAN_ENTRIES or not np.isfinite(start.value):
         return start
-    pmf, damping = np.maximum(start.pmf, 1e-30), 1e-2
-    h, history = entropy_vector(pmf), [start.value]
-    for _ in range(min(iterations, 100 * _MOST_JACOBIAN_ENTRIES // (size**2 * pmf.size) + 10)):
-        if history[-1] < SOLVED / 10 or (len(history) > 10 and history[-1] > 0.98 * history[-10]):
+    blur = min(start.value, 0.01)  # an empty cell has no gradient in these coordinates
+    point = _Point((1 - blur) * start.pmf + blur / start.pmf.size, ratio)
+    damping, history = 1e-2, [point.distance]
+    for _ in range(150 if entries < _MOST_JACOBIAN_ENTRIES / 10 else 50):
+        if point.distance < SOLVED / 10 or (history[10:] and point.distance > 0.98 * history[-10]):
             break
-        length = ratio.bottom @ h
-        residual = ratio.top_norm @ h / length
-        surprisals = np.empty((size, *shape))
-        for row, table, entropy in zip(surprisals, marginals(pmf, len(shape)), h, strict=True):
-            row[...] = -np.log2(table) - entropy
-        chain = (ratio.top_norm - np.outer(residual, ratio.bottom)) / length
-        surprisals = surprisals.reshape(size, -1)
-        scales, axes = np.linalg.eigh(chain @ ((surprisals * pmf.ravel()) @ surprisals.T) @ chain.T)
-        for _ in range(12):
-            solution = axes @ (residual @ axes / (scales.clip(0) + damping * history[-1]))
-            logits = np.log(pmf) - (solution @ chain @ surprisals).reshape(shape)
-            trial = np.exp(np.maximum(logits - logits.max(), -70))
-            trial /= trial.sum()
-            trial_h = entropy_vector(trial)
-            if (value := float(ratio(trial_h))) < history[-1]:
-                pmf, h, damping = trial, trial_h, damping / 3
-                history.append(value)
+        point, damping = _damped_step(point, ratio, damping)
+        history.append(point.distance)
+        if damping > 1e8:
+            break
+    fitted = Candidate.of(np.where(point.pmf > 1e-22, point.pmf, 0), ratio)
+    return fitted if fitted.value < start.value else start
+
+
+class _Point:
+    def __init__(self, weights: Array, ratio: Ratio) -> None:
+        self.pmf = np.maximum(weights / weights.sum(), 1e-30)
+        self.h = entropy_vector(self.pmf)
+        self.length = ratio.bottom @ self.h
+        self.residual = ratio.top_norm @ self.h / self.length
+        self.distance = float(np.linalg.norm(self.residual))
+
+
+def _damped_step(point: _Point, ratio: Ratio, damping: float) -> tuple[_Point, float]:
+    root = np.sqrt(point.pmf)
+    slopes = np.empty((len(point.h), *root.shape))  # of each entropy, in the square roots
+    for row, table, entropy in zip(slopes, marginals(point.pmf, root.ndim), point.h, strict=True):
+        np.multiply(-2 * (np.log2(table) + entropy), root, out=row)
+    slopes = slopes.reshape(len(slopes), -1)
+    chain = (ratio.top_norm - np.outer(point.residual, ratio.bottom)) / point.length
+    scales, axes = np.linalg.eigh(chain @ (slopes @ slopes.T) @ chain.T)
+
+    def removing(error: Array) -> Array:
+        solution = axes @ (error @ axes / (scales.clip(0) + damping * point.distance))
+        return -(solution @ chain @ slopes)
+
+    def moved(step: Array) -> _Point:
+        return _Point((root + step.reshape(root.shape)) ** 2, ratio)
+
+    while damping <= 1e8:
+        step = removing(point.residual)
+        trial, predicted = moved(step), point.residual + chain @ (slopes @ step)
+        for _ in range(2):  # the valleys are curved: cancel the error of the linear prediction
+            step = step + removing(trial.residual - predicted)
+            if not (corrected := moved(step)).distance < trial.distance:
                 break
-            damping *= 4
-        else:
-            break
-    return Candidate.of(np.where(pmf > 1e-22, pmf, 0), ratio) if len(history) > 1 else start
+            trial = corrected
+        if trial.distance < point.distance:
+            return trial, damping / 3
+        damping *= 4
+    return point, damping

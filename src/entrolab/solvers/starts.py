@@ -9,6 +9,7 @@ from scipy.sparse.csgraph import connected_components
 
 from entrolab.information.vectors import Array
 from entrolab.solvers.descent import to_logits
+from entrolab.solvers.symbols import used_sizes
 
 Shape = tuple[int, ...]
 
@@ -60,16 +61,17 @@ def symmetric(rng: np.random.Generator, count: int, shape: Shape, images: Sequen
     return logits[:, orbits]
 
 
-def hop(rng: np.random.Generator, count: int, shape: Shape, parent: Array) -> Array:
-    """Basin hopping: ``parent`` with its empty cells revived, and noise.
+def hop(rng: np.random.Generator, count: int, parents: Array) -> Array:
+    """Basin hopping: each of ``parents`` (or the only one) with its empty cells revived, and noise.
 
-    Spare symbols start either as copies of the parent's, which lets a symbol split, or empty.
+    A spare symbol starts either empty or as a copy of one in use, which lets that symbol split.
     """
-    depth = rng.uniform(5, 14)
-    logits = to_logits(parent, -depth).astype(np.float32)
-    for axis, size in enumerate(shape):
-        used = logits.shape[axis]
-        empty = np.full_like(logits.take([0], axis), -depth)
-        spare = np.where(rng.random(size - used) < 0.5, rng.integers(used, size=size - used), used)
-        logits = np.concatenate([logits, empty], axis).take(np.r_[:used, spare], axis)
-    return logits.ravel() + noise(rng, count, logits.size, 0.2, depth / 2.5)
+    batch, used = np.arange(len(parents))[:, None], used_sizes(parents)
+    for axis, size in enumerate(parents.shape[1:], 1):
+        symbols, in_use = np.arange(size), used[:, [axis - 1]]
+        copies = (symbols >= in_use) & (rng.random((len(parents), size)) < 0.5)
+        sources = np.where(copies, rng.integers(in_use, size=copies.shape), symbols)
+        parents = np.moveaxis(np.moveaxis(parents, axis, 1)[batch, sources], 1, axis)
+    logits = to_logits(parents.reshape(len(parents), -1)).astype(np.float32)
+    depths = rng.uniform(5, 14, (count, 1)).astype(np.float32)
+    return np.maximum(logits, -depths) + depths * noise(rng, count, logits.shape[1], 0.02, 0.4)

@@ -30,7 +30,7 @@ class Task(LightningModule, ABC):
     command: ClassVar[str]
 
     def __init__(self, seed: int, **arguments: Any) -> None:
-        """``arguments`` are plain values or arrays. They rebuild the task and configure its command."""
+        """``arguments`` are plain values or arrays. They are also the command's options."""
         super().__init__()
         self.automatic_optimization = False
         self.placeholder = nn.Parameter(torch.zeros(()))

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Sequence
 from math import prod
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import torch
@@ -12,9 +12,11 @@ from torchmetrics import MeanMetric, SumMetric
 from entrolab.information.objectives import Ratio
 from entrolab.information.vectors import Array
 from entrolab.solvers import sizing, starts
-from entrolab.solvers.descent import Restarts, in_threads, to_logits, to_pmf
-from entrolab.solvers.polish import Candidate, descend_precisely, embed
+from entrolab.solvers.descent import Restarts, to_logits, to_pmf
+from entrolab.solvers.parallel import in_threads
+from entrolab.solvers.polish import Candidate, descend_precisely
 from entrolab.solvers.sizing import Model, Shape
+from entrolab.solvers.symbols import embed, merge_symbols
 from entrolab.tasks.base import Task
 from entrolab.tasks.cohorts import (
     MIRROR_LIFE,
@@ -30,6 +32,12 @@ _FINALISTS = 3
 _PARENTS = 64
 _MOST_PARENT_CELLS = 200_000
 _ROUND_CELL_STEPS = 10**9  # about a second, so that a signal is answered promptly
+
+
+class _Finding(NamedTuple):
+    unpolished: float
+    found: Candidate
+    parent: Candidate | None  # the same on fewer symbols, so that its children can use the others
 
 
 class DistributionSearch(Task):
@@ -103,7 +111,7 @@ class DistributionSearch(Task):
 
     def search_round(self) -> dict[str, float]:
         if self.rounds == 0 and self.init is not None:
-            self._admit([self._judge(self.init, polish=True)])
+            self._admit(self._judge(self.init, finalist=True, breeds=False))
         shape, count = self._cohort_size()
         rows = self.my_rows(count)
         if self.cohort is None and rows:
@@ -166,7 +174,7 @@ class DistributionSearch(Task):
         if mine:
             cohort.load(mine, self.age)
         elif self.init is not None and self.generation == 0:
-            cohort.start_at(to_logits(embed(self.init, shape), -12).ravel())
+            cohort.start_at(to_logits(embed(self.init, shape).ravel(), -12))
         return cohort
 
     def _starts(self, shape: Shape, count: int, rows: range) -> Array:
@@ -181,7 +189,7 @@ class DistributionSearch(Task):
             if parents and (kind == "hop" or number == 0):
                 rivals = [parents[i] for i in rng.integers(len(parents), size=2)]
                 parent = min(parents if number == 0 else rivals, key=lambda p: p.value)
-                drawn = starts.hop(rng, len(family), shape, parent.pmf)
+                drawn = starts.hop(rng, len(family), embed(parent.pmf[None], shape))
             elif kind == "symmetric":
                 drawn = starts.symmetric(rng, len(family), shape, self.images)
             else:
@@ -192,40 +200,41 @@ class DistributionSearch(Task):
         return logits
 
     def _harvest(self, values: Array, shape: Shape, rows: range) -> None:
-        """Evaluate the leading restarts in float64: float32 ranks them but claims nothing."""
+        """Judge each family's winner in float64: float32 ranks restarts but claims nothing."""
         ended = self.age == self.life
-        breeds = ended and self.model == "mirror" and prod(shape) <= _MOST_PARENT_CELLS
         winners = [f.start + int(values[f.start : f.stop].argmin()) for f in _families(len(values))]
         winners = sorted((w for w in winners if np.isfinite(values[w])), key=values.__getitem__)
-        finalists = winners[: _FINALISTS if ended else 1]
-        if not (ended and prod(shape) <= _MOST_PARENT_CELLS):
-            finalists = [w for w in finalists[:1] if values[w] < self.best.value + 1e-4 * ended]
-        mine = [w for w in (winners if breeds else finalists) if w in rows]
+        breeds = ended and prod(shape) <= _MOST_PARENT_CELLS
+        if not breeds:
+            winners = [w for w in winners[:1] if values[w] < self.best.value + 1e-4 * ended]
 
-        def judge(row: int) -> tuple[int, tuple[float, Candidate]]:
+        def judge(row: int) -> tuple[int, _Finding]:
             assert self.cohort
             pmf = to_pmf(self.cohort.logits(row - rows.start)).reshape(shape)
-            return row, self._judge(pmf, polish=ended and row in finalists)
+            return row, self._judge(pmf, ended and row in winners[:_FINALISTS], breeds)
 
-        judged = dict(
-            pair for part in self.gather(in_threads(judge, mine, self.threads)) for pair in part
-        )
-        self._admit([judged[row] for row in winners if row in judged])
-        if breeds:
-            self.parents.extend(judged[row][1] for row in winners)
+        mine = in_threads(judge, [row for row in winners if row in rows], self.threads)
+        findings = dict(pair for part in self.gather(mine) for pair in part)
+        for row in winners:
+            self._admit(findings[row])
 
-    def _judge(self, pmf: Array, polish: bool) -> tuple[float, Candidate]:
-        found = Candidate.of(pmf, self.ratio)
-        return found.value, self.refine(found) if polish and self.polishes else found
+    def _judge(self, pmf: Array, finalist: bool, breeds: bool) -> _Finding:
+        raw = Candidate.of(pmf, self.ratio)
+        found = self.refine(raw) if finalist and self.polishes else raw
+        if not breeds:
+            return _Finding(raw.value, found, None)
+        merged = Candidate.of(merge_symbols(found.pmf[None], 1e-5)[0], self.ratio)
+        return _Finding(raw.value, found, merged if merged.value < found.value + 1e-4 else found)
 
-    def _admit(self, judged: list[tuple[float, Candidate]]) -> None:
-        for unpolished, candidate in judged:
-            self.unpolished = min(self.unpolished, unpolished)
-            gain = self.best.value - candidate.value
-            if gain > 1e-11 + (1e-8 if self.polishes else 1e-3) * abs(candidate.value):
-                self.fruitless = 0.0
-            if gain > 0:
-                self.best = candidate
+    def _admit(self, finding: _Finding) -> None:
+        self.unpolished = min(self.unpolished, finding.unpolished)
+        gain = self.best.value - finding.found.value
+        if gain > 1e-11 + (1e-8 if self.polishes else 1e-3) * abs(finding.found.value):
+            self.fruitless = 0.0
+        if gain > 0:
+            self.best = finding.found
+        if finding.parent:
+            self.parents.append(finding.parent)
 
     def search_state(self) -> dict[str, Any]:
         parts = [part for part in self.gather(self.cohort and self.cohort.state()) if part]

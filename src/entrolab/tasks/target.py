@@ -12,7 +12,8 @@ from entrolab.information.objectives import distance_ratio
 from entrolab.information.rational import lies_on_ray, roundings
 from entrolab.information.vectors import Array, broken_inequalities, entropy_vector
 from entrolab.results.entropic import TargetResult
-from entrolab.solvers.polish import SOLVED, Candidate, embed, fit_ray
+from entrolab.solvers.polish import SOLVED, Candidate, fit_ray
+from entrolab.solvers.symbols import embed
 from entrolab.tasks.distribution import DistributionSearch
 
 
@@ -37,7 +38,7 @@ class TargetTask(DistributionSearch):
             if candidate.value >= SOLVED:
                 candidate = improve(candidate)
             if (weights := self._exact_weights(candidate)) is not None:
-                return Candidate(0.0, Candidate.of(weights / weights.sum(), self.ratio).pmf)
+                return Candidate(0.0, Candidate.of(weights, self.ratio).pmf)
         return candidate
 
     def _exact_weights(self, candidate: Candidate) -> Array | None:

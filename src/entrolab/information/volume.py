@@ -1,0 +1,104 @@
+"""The share of the pyramid that a bound fills, in the slice H(abcd) = 1.
+
+Scale each known point to x1 = 1. The 14 base rays are entropic, so above a base point y the bound
+reaches the height m(y) of a packing program. For y uniform in the base, with Σ wᵢyᵢ = t,
+
+    volume ratio = E[1 - (t / (t + 4m))^rows].
+"""
+
+from dataclasses import dataclass
+from functools import cache
+from math import factorial
+from typing import Literal
+
+import numpy as np
+
+from entrolab.information.pyramid import COORDINATES, MOVES, WEIGHTS
+from entrolab.information.vectors import Array, subsets
+
+Allowed = Literal["all", "no-moves", "none"]
+"""How much of the transform a bound uses: all of it; only zeroing x12..x15; or none of it."""
+
+SWAPS = ((0, 1, 2, 3), (1, 0, 2, 3), (0, 1, 3, 2), (1, 0, 3, 2))
+"""The relabellings that keep the pyramid: a↔b, c↔d and both."""
+
+
+@dataclass(frozen=True)
+class Space:
+    """The coordinates from x2 on that limit the height."""
+
+    coordinates: Array  # x1, then one row per limiting coordinate, as forms in h
+    weights: Array
+    images: Array  # point[images[g]] is the point relabelled by SWAPS[g]
+    moves: Array  # directions in which any point may be shifted
+
+    @property
+    def rows(self) -> int:
+        return len(self.weights)
+
+    def points(self, vectors: Array) -> Array:
+        """The Ingleton-violating entropy ``vectors`` at x1 = 1."""
+        x = vectors @ self.coordinates.T
+        return x[:, 1:].clip(0) / x[:, :1]
+
+    def base_points(self, rng: np.random.Generator, count: int) -> Array:
+        """Each is uniform in the base; together they are spread evenly (scrambled Sobol)."""
+        from scipy.stats import qmc
+
+        uniform = qmc.Sobol(self.rows, bits=52, rng=rng).random_base2((count - 1).bit_length())
+        return -np.log1p(-uniform[:count]) / self.weights
+
+    def filled(self, ys: Array, heights: Array) -> Array:
+        """The terms whose mean is the volume ratio."""
+        return 1 - (1 + WEIGHTS[0] * heights / (ys @ self.weights)) ** -self.rows
+
+
+@cache
+def space(allowed: Allowed = "all") -> Space:
+    rows = 14 if allowed == "none" else 10
+    forms, order = COORDINATES[1 : rows + 1], subsets(4)
+    images = []
+    for swap in SWAPS:
+        swapped = forms[:, [order.index(tuple(sorted(swap[i] for i in s))) for s in order]]
+        images.append([forms.tolist().index(form) for form in swapped.tolist()])
+    unit = np.eye(rows)
+    moves = [unit[to - 1] - unit[source - 1] for source, both in MOVES.items() for to in both]
+    return Space(
+        COORDINATES[: rows + 1],
+        WEIGHTS[1 : rows + 1],
+        np.array(images),
+        np.array(moves if allowed == "all" else np.empty((0, rows))),
+    )
+
+
+def apex_volume(point: Array, within: Space) -> float:
+    """The ratio for the base and one point, without its images or moves: 4·|score|."""
+    return float(WEIGHTS[0] / (WEIGHTS[0] + point @ within.weights))
+
+
+def rays(points: Array, within: Space) -> Array:
+    """Generators (x1, x2, ...) of the bound's cone: the base, and each point's images and moves."""
+    tops = points[:, within.images].reshape(-1, within.rows)
+    for source in np.unique(within.moves.argmin(1)) if len(within.moves) else ():
+        moves = within.moves[within.moves[:, source] < 0]
+        tops = np.concatenate([tops, *(tops + tops[:, [source]] * move for move in moves)])
+    tops = np.unique(tops, axis=0)
+    return np.concatenate([np.eye(within.rows + 1)[1:], np.insert(tops, 0, 1.0, axis=1)])
+
+
+def exact_volume(generators: Array, within: Space) -> float:
+    """The ratio by Qhull, for a cone with a few dozen ``generators``."""
+    from scipy.spatial import ConvexHull
+
+    scaled = generators * np.r_[WEIGHTS[0], within.weights]
+    simplex = (scaled / scaled.sum(1, keepdims=True))[:, :-1]
+    return float(ConvexHull(simplex, qhull_options="QJ").volume * factorial(within.rows))
+
+
+def mean_with_interval(replicates: Array, confidence: float = 0.99) -> tuple[float, float, float]:
+    """(mean, low, high) of independent estimates, by Student's t."""
+    from scipy.special import stdtrit
+
+    count, mean = len(replicates), float(replicates.mean())
+    half = float(stdtrit(count - 1, (1 + confidence) / 2) * replicates.std(ddof=1) / count**0.5)
+    return mean, mean - half, mean + half

@@ -1,0 +1,17 @@
+"""Threads for compiled kernels and NumPy, which release the interpreter lock."""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+
+
+def in_threads(
+    job: Callable[[Item], Outcome], items: Iterable[Item], threads: int
+) -> list[Outcome]:
+    if threads == 1:
+        return list(map(job, items))
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(job, items))
