@@ -13,7 +13,8 @@ import docstring_parser
 import yaml
 
 import entrolab
-from entrolab.commands.base import COMMANDS, Command, RunOptions, nest_trainer
+from entrolab.checkers.verdict import Verdict
+from entrolab.commands.base import COMMANDS, SEVERAL, Command, RunOptions, nest_trainer
 from entrolab.errors import InputError, Interrupted
 from entrolab.runtime.cluster import is_lead_process
 
@@ -35,7 +36,7 @@ def main(args: Sequence[str] | None = None) -> int:
     if not is_lead_process():
         return 0
     print(answer)
-    return 0 if answer else 1
+    return 1 if isinstance(answer, Verdict) and not answer.ok else 0
 
 
 def _run(args: Sequence[str]) -> Any:
@@ -75,7 +76,7 @@ def _add_options(parser: argparse.ArgumentParser, entry: Command, args: Sequence
     shared = parser.add_argument_group("run options")
     for name, field in entry.model.model_fields.items():
         kinds = [field.annotation, *get_args(field.annotation)]
-        many = any(get_origin(kind) is Sequence for kind in kinds)
+        many = SEVERAL in field.metadata or any(get_origin(kind) is Sequence for kind in kinds)
         choices = [c for kind in kinds if get_origin(kind) is Literal for c in get_args(kind)]
         group = parser if name in own else shared
         text, flag = helps[name], "--" + name.replace("_", "-")

@@ -91,7 +91,7 @@ def mutual(h: Entropies, left: str, right: str, given: str = "") -> Any:
     """I(left; right | given)."""
 
     def joint(names: str) -> Any:
-        return h["".join(sorted(names))] if names else 0
+        return h["".join(sorted(set(names)))] if names else 0
 
     return joint(left + given) + joint(right + given) - joint(left + right + given) - joint(given)
 

@@ -16,7 +16,7 @@ def check(folder: Path, claims: dict[str, Any]) -> Verdict:
     violation, kind = -balls.ingleton(g), "entropic"
     if claims["transform"] != "none":
         if not violation > 0:
-            raise Refuted("the witness obeys Ingleton's inequality: the transform does not apply")
+            raise Refuted("the witness obeys Ingleton, so the transform does not apply")
         g, kind = (
             _transformed(g, {"paper": 1.0, "symmetric": 0.5}[claims["transform"]]),
             "almost entropic",

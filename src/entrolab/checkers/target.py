@@ -47,9 +47,7 @@ def _quantity(target: dict[str, Fraction], name: str) -> Fraction:
     if not parts:
         raise Refuted(f"{name!r} is not an elemental quantity")
     left, right, given = parts.groups()
-    if right:
-        return balls.mutual(target, left, right, given)
-    return target["".join(sorted(left + given))] - target[given]
+    return balls.mutual(target, left, right or left, given)
 
 
 def _on_ray(weights: Any, target: list[Fraction]) -> bool:

@@ -19,9 +19,11 @@ from entrolab.runtime.cluster import is_lead_process
 Arguments = ParamSpec("Arguments")
 Answer = TypeVar("Answer")
 
-_MAY_BE_FILE = "may be a file"
+_MAY_BE_FILE, SEVERAL = "may be a file", "may be several"
 Source = Annotated[Any, _MAY_BE_FILE]
 """Data, or the name of a file. In a config, the name may be relative to the config."""
+Sources = Annotated[Any, _MAY_BE_FILE, SEVERAL]
+"""A ``Source``, or a list of them."""
 
 Count = Annotated[int, Field(ge=1)]
 Seconds = Annotated[float, Field(gt=0)]
@@ -96,7 +98,8 @@ class Command:
 
     def _explain(self, name: str, error: Any) -> str:
         if error["type"] == "missing":
-            return f"{self.name} needs {name.upper()}"
+            flag = any(p.name == name and p.kind is p.KEYWORD_ONLY for p in self.own)
+            return f"{self.name} needs {'--' + name if flag else name.upper()}"
         if error["type"] == "extra_forbidden":
             near = get_close_matches(name, self.model.model_fields, 1)
             return f"{self.name} has no option {name!r}" + "".join(f"; try {n!r}" for n in near)

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Unpack
 from pydantic import Field
 
 from entrolab.commands.base import Count, RunOptions, Source, command
-from entrolab.data.targets import NAMES, named_target
+from entrolab.data.targets import NAMES, Target, named_target
 from entrolab.errors import InputError
 from entrolab.formats.vectors import Order, read_vector, read_weights
 from entrolab.information.objectives import Measure
@@ -80,26 +80,28 @@ def target(
         learning_rate: Adam's, for the networks.
         polish: Finish the best restarts in float64, and round to a rational distribution.
     """
-    named = named_target(spec) if isinstance(spec, str) else None
-    try:
-        vector = named.vector if named else read_vector(spec, order)
-    except FileNotFoundError:
-        raise InputError(f"{str(spec)!r:.80} is not a vector, a file or a name ({NAMES})") from None
-    n = len(vector).bit_length()
-    usual = (named and named.alphabet) or 4
+    wanted = read_target(spec, order)
+    n, usual = len(wanted.vector).bit_length(), wanted.alphabet or 4
     search = _search_arguments(n, alphabet, usual, model, init, population)
 
     from entrolab.runtime.session import solve
     from entrolab.tasks.target import TargetTask
 
     search |= {"learning_rate": learning_rate, "polish": polish, "seed": run["seed"]}
-    return solve(TargetTask(spec if named else vector, **search), run)
+    return solve(TargetTask(wanted.name or wanted.vector, **search), run)
+
+
+def read_target(spec: Any, order: Order) -> Target:
+    try:
+        return (isinstance(spec, str) and named_target(spec)) or Target(read_vector(spec, order))
+    except FileNotFoundError:
+        raise InputError(f"{str(spec)!r:.80} is not a vector, a file or a name ({NAMES})") from None
 
 
 def _search_arguments(
     n: int, alphabet: Alphabet, usual: int, model: Model, init: Any, population: int | None
 ) -> dict[str, Any]:
-    start = None if init is None else read_weights(init, "pmf", n)
+    start = None if init is None else read_weights(init, {"pmf": n})
     needed = (1,) * n if start is None else start.shape
     if alphabet is None:
         alphabet = [max(usual, size) for size in needed]

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 import numpy as np
@@ -22,6 +22,7 @@ _VAMOS_PLANES = {(0, 1, 2, 3), (0, 1, 4, 5), (0, 1, 6, 7), (2, 3, 4, 5), (2, 3, 
 class Target:
     vector: tuple[Fraction, ...]
     alphabet: int | None = None  # a matroid's default; the search's own default otherwise
+    name: str | None = None
 
 
 def four_atom(q: float) -> Array:
@@ -35,6 +36,11 @@ def four_atom(q: float) -> Array:
 def named_target(name: str) -> Target | None:
     """The target of that name, or None if ``name`` is not one."""
     name = name.strip().lower().replace("_", "-").replace("á", "a")
+    target = _look_up(name)
+    return target and replace(target, name=name)
+
+
+def _look_up(name: str) -> Target | None:
     if name == "vamos-ray":
         return Target(tuple(Fraction(int(entry), 2) for entry in RAYS[:, 0]))
     if match := re.fullmatch(r"four-atom(|-index|-\d*\.\d+)", name):

@@ -3,7 +3,7 @@
 import json
 import os
 import zipfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
@@ -44,7 +44,7 @@ def locked(folder: Path) -> Iterator[None]:
 
 
 def write(folder: Path, files: Mapping[str, Any]) -> None:
-    """Write each file by its suffix (text and callables as they are), then move all into place."""
+    """Write each file by its suffix (text and bytes as they are), then move all into place."""
     staged = {folder / f"{name}.partial": folder / name for name in files}
     try:
         for (partial, path), content in zip(staged.items(), files.values(), strict=True):
@@ -60,9 +60,9 @@ def write(folder: Path, files: Mapping[str, Any]) -> None:
             partial.unlink(missing_ok=True)
 
 
-def _encode(suffix: str, content: str | Callable[[IO[bytes]], None] | Any, file: IO[bytes]) -> None:
-    if callable(content):
-        content(file)
+def _encode(suffix: str, content: Any, file: IO[bytes]) -> None:
+    if isinstance(content, bytes | memoryview):
+        file.write(content)
     elif isinstance(content, str):
         file.write(content.encode())
     elif suffix == ".npz":

@@ -117,22 +117,28 @@ def _subsets_named(labels: list[str]) -> list[tuple[int, ...]] | None:
     return named if sorted(named) == sorted(subsets(_SIZES[len(labels)])) else None
 
 
-def read_weights(source: Any, name: str, axes: int) -> Array:
-    """Non-negative weights from an array, an .npy or .npz file, a run folder or a result."""
-    place, array = name, getattr(source, name, source)
+def read_weights(source: Any, names: dict[str, int]) -> Array:
+    """Non-negative weights from an array, an .npy or .npz file, a run folder or a result.
+
+    ``names`` are those that the array may be stored under, each with its number of axes.
+    """
+    place, array = "init", next((getattr(source, n) for n in names if hasattr(source, n)), source)
     if isinstance(source, str | Path):
         path = Path(source) / WITNESS if Path(source).is_dir() else Path(source)
         arrays, place = read_arrays(path), str(path)
-        if (array := arrays.popitem()[1] if len(arrays) == 1 else arrays.get(name)) is None:
-            raise InputError(f"{path} has no array named {name!r}")
+        found = [a for name, a in arrays.items() if name in names or len(arrays) == 1]
+        if not found:
+            raise InputError(f"{path} has no array named {' or '.join(names)}")
+        array = found[0]
     try:
         array = np.asarray(array)
     except ValueError:
         raise InputError(f"{place} has rows of unequal lengths") from None
-    if array.dtype.kind not in "biuf" or array.ndim != axes:
+    if array.dtype.kind not in "biuf" or array.ndim not in names.values():
+        axes = " or ".join(map(str, names.values()))
         raise InputError(
             f"{place} must be numbers on {axes} axes, not {array.dtype} on {array.ndim}"
         )
-    if array.size == 0 or not np.isfinite(array).all() or array.min() < 0 or not array.any():
+    if not (array.size and array.min() >= 0 and 0 < array.max() < np.inf):
         raise InputError(f"{place} must be finite, non-negative and not all zero")
     return array

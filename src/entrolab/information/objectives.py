@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from entrolab.information.pyramid import INGLETON, Transform, transform_matrix
-from entrolab.information.vectors import Array, subsets, variable_count
+from entrolab.information.vectors import Array, relabelled, subsets, variable_count
 
 Measure = Literal["score", "index"]
 
@@ -38,18 +38,10 @@ class Ratio:
         n = variable_count(self.bottom)
         if n > 5:
             return [tuple(range(n))]
-        order = subsets(n)
-        h = np.sqrt([len(s) for s in order]) + np.random.default_rng(0).uniform(0, 0.01, len(order))
-        return [
-            image
-            for image in permutations(range(n))
-            if np.isclose(
-                self(h[[order.index(tuple(sorted(image[i] for i in s))) for s in order]]),
-                self(h),
-                rtol=1e-12,
-                atol=0,
-            )
-        ]
+        h = np.sqrt([len(subset) for subset in subsets(n)])
+        h += np.random.default_rng(0).uniform(0, 0.01, len(h))
+        orders = permutations(range(n))
+        return [o for o in orders if np.isclose(self(relabelled(h, o)), self(h), 1e-12, 0)]
 
 
 def linear_ratio(top: Array, bottom: Array) -> Ratio:

@@ -1,6 +1,6 @@
 """Entropy vectors: one entry per non-empty subset, by size and then alphabetically, in bits."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import combinations
 from typing import Any
@@ -35,6 +35,12 @@ def label(subset: Subset) -> str:
 def from_binary_order(vector: Array) -> Array:
     """Reorder (a, b, ab, c, ac, ...) to (a, b, c, ab, ac, ...)."""
     return vector[[sum(1 << i for i in s) - 1 for s in subsets(variable_count(vector))]]
+
+
+def relabelled(vector: Array, order: Sequence[int]) -> Array:
+    """Given the entropies of ``pmf`` on the last axis, those of ``pmf.transpose(order)``."""
+    every = subsets(len(order))
+    return vector[..., [every.index(tuple(sorted(order[i] for i in s))) for s in every]]
 
 
 @cache
@@ -73,6 +79,16 @@ def entropy_vector(pmf: Array, n: int | None = None) -> Array:
     axes = tuple(range(-n, 0))
     terms = (p * np.log2(np.maximum(p, 1e-300)) for p in marginals(pmf, n))
     return 0.0 - np.stack([term.sum(axes) for term in terms], -1)
+
+
+def entropy_vectors_of_weights(weights: Array) -> Array:
+    """One vector for each table of a batch, normalised by its sum, in bounded memory."""
+    n, vectors = weights.ndim - 1, []
+    for part in np.array_split(weights, 1 + min(len(weights), weights.size // 2**17)):
+        vectors.append(
+            entropy_vector(part / part.sum(tuple(range(-n, 0)), float, keepdims=True), n)
+        )
+    return np.concatenate(vectors)
 
 
 def entropy(n: int, of: str, given: str = "") -> Array:

@@ -13,8 +13,8 @@ from typing import Literal
 
 import numpy as np
 
-from entrolab.information.pyramid import COORDINATES, MOVES, WEIGHTS
-from entrolab.information.vectors import Array, subsets
+from entrolab.information.pyramid import COORDINATES, MOVES, WEIGHTS, transform_matrix
+from entrolab.information.vectors import Array, relabelled
 
 Allowed = Literal["all", "no-moves", "none"]
 """How much of the transform a bound uses: all of it; only zeroing x12..x15; or none of it."""
@@ -56,11 +56,8 @@ class Space:
 @cache
 def space(allowed: Allowed = "all") -> Space:
     rows = 14 if allowed == "none" else 10
-    forms, order = COORDINATES[1 : rows + 1], subsets(4)
-    images = []
-    for swap in SWAPS:
-        swapped = forms[:, [order.index(tuple(sorted(swap[i] for i in s))) for s in order]]
-        images.append([forms.tolist().index(form) for form in swapped.tolist()])
+    forms = COORDINATES[1 : rows + 1]
+    images = [[forms.tolist().index(f) for f in relabelled(forms, swap).tolist()] for swap in SWAPS]
     unit = np.eye(rows)
     moves = [unit[to - 1] - unit[source - 1] for source, both in MOVES.items() for to in both]
     return Space(
@@ -102,3 +99,13 @@ def mean_with_interval(replicates: Array, confidence: float = 0.99) -> tuple[flo
     count, mean = len(replicates), float(replicates.mean())
     half = float(stdtrit(count - 1, (1 + confidence) / 2) * replicates.std(ddof=1) / count**0.5)
     return mean, mean - half, mean + half
+
+
+def cross_section(vectors: Array) -> Array:
+    """Barycentric coordinates of transformed points, averaged over their images.
+
+    They are 4·x1, x2 + x5, 2(x8 + x9) and x3 + x4 + x6 + x7, each over their sum H(abcd).
+    """
+    x = vectors @ (COORDINATES @ transform_matrix("symmetric")).T * WEIGHTS
+    parts = np.stack([x[:, group].sum(1) for group in ([0], [1, 4], [7, 8], [2, 3, 5, 6])], 1)
+    return parts / parts.sum(1, keepdims=True)

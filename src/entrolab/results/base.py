@@ -60,6 +60,17 @@ class Result:
         return {f.name: getattr(self, f.name) for f in fields(self) if mark in f.metadata}
 
 
+@dataclass(frozen=True)
+class Written:
+    """The answer of a command whose work is to write files."""
+
+    files: list[Path]
+    notes: dict[str, str]
+
+    def __str__(self) -> str:
+        return aligned(self.notes | {"wrote": ", ".join(map(str, self.files))})
+
+
 def aligned(lines: dict[str, str]) -> str:
     width = max(map(len, lines))
     return "\n".join(f"{label:<{width}}  {text}" for label, text in lines.items())

@@ -108,7 +108,7 @@ class _Session:
             theirs = given.get(name) or []
             given[name] = [*(theirs if isinstance(theirs, list) else [theirs]), *ours]
         arguments: dict[str, Any] = {
-            "accelerator": "cuda" if torch.cuda.is_available() else "cpu",
+            "accelerator": "cuda" if self.task.uses_gpu and torch.cuda.is_available() else "cpu",
             "devices": self.plan.devices,
             "max_epochs": -1,
             "logger": False,

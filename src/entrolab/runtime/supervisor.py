@@ -29,9 +29,7 @@ class AtomicCheckpointIO(TorchCheckpointIO):
     ) -> None:
         buffer = io.BytesIO()  # torch reports a failed write to a file without its cause
         torch.save(checkpoint, buffer)
-        run_folder.write(
-            Path(path).parent, {Path(path).name: lambda f: f.write(buffer.getbuffer())}
-        )
+        run_folder.write(Path(path).parent, {Path(path).name: buffer.getbuffer()})
 
 
 class Supervisor(Callback):

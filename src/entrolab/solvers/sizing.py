@@ -50,16 +50,19 @@ def fit_to_memory(shape: Shape, model: Model, population: int | None, gpus: int 
     # Bytes a cell, from measured peaks: float64 copies of the best, then each restart's own state.
     shared = cells * (80 if runs_singly(shape) else 600)
     each = cells * {"mirror": 40 if runs_singly(shape) else 24, "cnn": 160, "mlp": 1700}[model]
-    free = free_memory()
-    most = (free * 9 // 10 - shared) // each
-    if most < (population or 1):
-        needed = (shared + each * (population or 1)) / 2**30 if cells < 2**200 else float("inf")
-        advice = f"use --population {most} or less" if most >= 1 else "use a smaller alphabet"
+    most = (free_memory() - shared) // each
+    advice = f"use --population {most} or less" if most >= 1 else "use a smaller alphabet"
+    alphabet = f"the alphabet {' × '.join(map(str, shape))}"
+    require_memory(shared + each * (population or 1), alphabet, advice)
+    return population or max(1, min(most, usual_population(shape, model, gpus)))
+
+
+def require_memory(needed: int, what: str, advice: str) -> None:
+    if needed > (free := free_memory()):
+        amount = f"about {needed / 2**30:,.1f} GiB" if needed < 2**70 else "over a billion GiB"
         raise InputError(
-            f"alphabet {' × '.join(map(str, shape))} needs about {needed:,.1f} GiB of memory "
-            f"and {free / 2**30:.1f} GiB are free; {advice}"
+            f"{what} would need {amount}, and {free / 2**30:.1f} GiB are free; {advice}"
         )
-    return population or min(most, usual_population(shape, model, gpus))
 
 
 def free_memory() -> int:

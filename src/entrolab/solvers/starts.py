@@ -38,7 +38,7 @@ def symmetric(rng: np.random.Generator, count: int, shape: Shape, images: Sequen
     """
     logits = fresh(rng, count, shape)
     cells = prod(shape)
-    if cells > _MOST_SYMMETRIC_CELLS:
+    if cells > _MOST_SYMMETRIC_CELLS or not count:
         return logits
     images = [image for image in images if tuple(shape[i] for i in image) == shape]
     cycle = rng.integers(2, max(shape) + 1)

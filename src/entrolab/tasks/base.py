@@ -28,6 +28,7 @@ class Task(LightningModule, ABC):
     """
 
     command: ClassVar[str]
+    uses_gpu: ClassVar[bool] = True
 
     def __init__(self, seed: int, **arguments: Any) -> None:
         """``arguments`` are plain values or arrays. They are also the command's options."""

@@ -1,0 +1,40 @@
+"""Compares runs."""
+
+import os
+from pathlib import Path
+
+from entrolab.commands.base import Sources, command
+from entrolab.commands.verify import verify as check
+from entrolab.errors import InputError
+from entrolab.formats import run_folder
+from entrolab.results.base import Written
+
+
+@command
+def report(runs: Sources, *, out: str | Path = "report", verify: bool = True) -> Written:
+    """Write one page of tables and figures for any mix of runs.
+
+    Args:
+        runs: Run folders.
+        out: The folder for report.html, its figures and its tables: a new one, or an earlier
+            report, which is replaced.
+        verify: Recheck each run for the table.
+    """
+    given = runs if isinstance(runs, list | tuple) else [runs]
+    folders = list(dict.fromkeys(Path(run).resolve() for run in given))
+    if not folders:
+        raise InputError("report needs RUNS")
+    for run in given:
+        run_folder.read_result(Path(run))
+    if not (Path(out) / "report.html").is_file():
+        run_folder.require_unused(Path(out))
+
+    from entrolab.reporting.page import report_files
+    from entrolab.reporting.parts import Run
+
+    root = os.path.commonpath([folder.parent for folder in folders])
+    read = [Run.read(folder, str(folder.relative_to(root))) for folder in folders]
+    verdicts = [("yes" if check(f) else "NO") if verify else "not checked" for f in folders]
+    files = report_files(read, verdicts)
+    run_folder.write(Path(out), files)
+    return Written([Path(out) / "report.html"], {"beside it": ", ".join(list(files)[1:])})

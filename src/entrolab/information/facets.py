@@ -1,0 +1,49 @@
+"""Facets of small cones, by cddlib's double description method."""
+
+import cdd
+import numpy as np
+from flint import fmpz_mat
+
+from entrolab.information.vectors import Array
+from entrolab.information.volume import Space
+
+
+def upper_facets(points: Array, within: Space) -> Array:
+    """Rows u such that the bound made by ``points`` is x ≥ 0 with x1 ≤ u·(x2, ...) for each."""
+    normals = np.array(cdd.copy_inequalities(_cone(_generators(points, within))).array)
+    upper = normals[normals[:, 0] < -1e-9]
+    return (upper[:, 1:] / -upper[:, :1]).clip(0) if len(points) else np.zeros((1, within.rows))
+
+
+def exact_upper_facets(numerators: Array, denominator: int, within: Space) -> list[list[int]]:
+    """The same for rational points, as integer rows c with c·(x1, x2, ...) ≥ 0.
+
+    cddlib works in floating point, so it only says which generators lie on each facet. The normal
+    is recomputed from those in integers, and kept if every generator obeys it exactly.
+    """
+    floats = _generators(numerators / denominator, within)
+    generators = np.rint(floats * denominator).astype(np.int64)
+    exact, facets = fmpz_mat(generators.tolist()), set()
+    for incident in cdd.copy_incidence(_cone(floats)):
+        rows = [row for row in incident if row < len(generators)]
+        basis, nullity = fmpz_mat(generators[rows].tolist()).nullspace()
+        normal = [int(basis[i, 0]) for i in range(within.rows + 1)]
+        if nullity == 1 and normal[0]:
+            divisor = np.gcd.reduce(np.array(normal, dtype=object)) * (-1 if normal[0] > 0 else 1)
+            normal = [entry // divisor for entry in normal]
+            if min((exact * fmpz_mat([normal]).transpose()).entries()) >= 0:
+                facets.add(tuple(normal))
+    return [list(facet) for facet in sorted(facets)]
+
+
+def _generators(points: Array, within: Space) -> Array:
+    """Moves enter as directions, which adds far fewer generators than moving every point."""
+    tops = np.unique(points[:, within.images].reshape(-1, within.rows), axis=0)
+    base = np.concatenate([np.eye(within.rows), within.moves])
+    return np.concatenate([np.insert(base, 0, 0.0, axis=1), np.insert(tops, 0, 1.0, axis=1)])
+
+
+def _cone(generators: Array) -> cdd.Polyhedron:
+    # With x1 as cddlib's leading column, points are vertices and the base is made of rays.
+    matrix = cdd.matrix_from_array(generators.tolist(), rep_type=cdd.RepType.GENERATOR)
+    return cdd.polyhedron_from_matrix(matrix)

@@ -1,0 +1,55 @@
+"""Puts the sections of a report together as files."""
+
+import io
+from base64 import b64encode
+from collections import defaultdict
+from importlib import import_module
+from importlib.resources import files
+from typing import Any
+
+import jinja2
+import matplotlib
+
+from entrolab.reporting.parts import Picture, Run, Table
+
+_SECTIONS = {"ingleton": "entropic", "target": "entropic", "inner-bound": "inner_bound"}
+_STYLE: Any = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
+
+
+def report_files(runs: list[Run], verdicts: list[str]) -> dict[str, Any]:
+    groups = defaultdict(list)
+    for run in runs:
+        groups[run.result["command"]].append(run)
+    sections: dict[str, list[Picture | Table]] = {"Runs": [_comparison(runs, groups, verdicts)]}
+    contents: dict[str, Any] = {}
+    images = {}
+    with matplotlib.rc_context(_STYLE):  # a dollar sign in a run's name is not mathematics
+        for command, group in groups.items():
+            module = import_module(f"entrolab.reporting.{_SECTIONS[command]}")
+            sections[command] = list(module.sections(group))
+        for part in (part for parts in sections.values() for part in parts):
+            if isinstance(part, Table):
+                contents |= {f"{part.name}.csv": part.as_csv(), f"{part.name}.tex": part.as_latex()}
+                continue
+            for kind in ("png", "pdf"):
+                part.figure.savefig(buffer := io.BytesIO(), format=kind, dpi=150)
+                contents[f"{part.name}.{kind}"] = buffer.getvalue()
+            images[part.name] = b64encode(contents[f"{part.name}.png"]).decode()
+    source = files(__package__).joinpath("page.html").read_text()
+    page = jinja2.Template(source, autoescape=True).render(sections=sections, images=images)
+    return {"report.html": page, **contents}
+
+
+def _comparison(runs: list[Run], groups: dict[str, list[Run]], verdicts: list[str]) -> Table:
+    rows = []
+    for run, verdict in zip(runs, verdicts, strict=True):
+        result, peers = run.result, groups[run.result["command"]]
+        differing = (
+            f"{key}={value!s:.40}"
+            for key, value in run.config.items()
+            if any(peer.config.get(key) != value for peer in peers)
+        )
+        figures = f"{result['value']:.12g}", f"{result['solve_seconds']:.1f}", result["status"]
+        rows.append([run.name, result["command"], *figures, verdict, ", ".join(differing)])
+    header = ["run", "command", "value", "seconds", "status", "verified", "options that differ"]
+    return Table("runs", "Comparison", header, rows)

@@ -1,0 +1,78 @@
+"""What a report is made from, and of."""
+
+import csv
+import io
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import yaml
+from matplotlib.figure import Figure
+
+from entrolab.formats import run_folder
+from entrolab.formats.tables import number, read_text
+from entrolab.information.vectors import Array
+
+_LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+_LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}"}
+
+
+@dataclass(frozen=True)
+class Run:
+    name: str
+    folder: Path
+    result: dict[str, Any]
+    config: dict[str, Any]
+    metrics: dict[str, Array]
+
+    @classmethod
+    def read(cls, folder: Path, name: str) -> Self:
+        result = run_folder.read_result(folder)
+        config = yaml.safe_load(read_text(folder / run_folder.CONFIG))
+        path = folder / run_folder.METRICS
+        lines = read_text(path).split("\n")[:-1] if path.exists() else []  # whole lines only
+        metrics = {
+            key: np.array(values, float) for key, *values in zip(*csv.reader(lines), strict=True)
+        }
+        return cls(name, folder, result, config, metrics)
+
+
+@dataclass(frozen=True)
+class Picture:
+    name: str  # of its files
+    caption: str
+    figure: Figure
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    caption: str
+    header: list[str]
+    rows: list[list[str]]
+
+    def as_csv(self) -> str:
+        def inert(cell: str) -> str:
+            """A spreadsheet would run a cell that starts like a formula."""
+            return f"'{cell}" if re.match(r"\s*[-+=@]", cell) and number(cell) is None else cell
+
+        text = io.StringIO()
+        csv.writer(text).writerows(map(inert, row) for row in [self.header, *self.rows])
+        return text.getvalue()
+
+    def as_latex(self) -> str:
+        def line(row: list[str]) -> str:
+            special = r"[\\~^<>|\[*&%$#_{}]"
+            cells = (re.sub(special, lambda m: _LATEX.get(m[0], "\\" + m[0]), cell) for cell in row)
+            return " & ".join(cells) + r" \\"
+
+        begin = r"\begin{tabular}{" + "l" * len(self.header) + "}"
+        return "\n".join(
+            [begin, line(self.header), r"\hline", *map(line, self.rows), "\\end{tabular}\n"]
+        )
+
+
+def new_figure(width: float = 7.0, height: float = 4.0) -> Figure:
+    return Figure((width, height), layout="constrained")

@@ -1,0 +1,87 @@
+"""Signals, kills and several ranks, through real processes."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import psutil
+import pytest
+
+import entrolab
+
+SEARCH = ("target", "vamos-ray", "--population", 100, "--rounds", 60, "--wandb", "disabled")
+
+
+@pytest.fixture(scope="module")
+def uninterrupted():
+    return entrolab.target("vamos-ray", population=100, rounds=60)
+
+
+@pytest.mark.parametrize(
+    ("number", "devices"), [(signal.SIGINT, 2), (signal.SIGTERM, 1), (signal.SIGKILL, 2)]
+)
+def test_a_stopped_run_resumes_to_the_same_answer(number, devices, start, tmp_path, uninterrupted):
+    folder = tmp_path / "run"
+    options = "--out", folder, "--devices", devices, "--checkpoint-every", 0.05
+    process = start(*SEARCH, *options, folder=folder, rounds=6)
+    workers = psutil.Process(process.pid).children()
+    with pytest.raises(entrolab.InputError, match="in use"):
+        entrolab.resume(folder)
+    os.killpg(process.pid, number)
+    printed, _ = process.communicate(timeout=60)
+
+    assert len(workers) == devices - 1
+    _, alive = psutil.wait_procs(workers, timeout=2)
+    assert all(worker.status() == psutil.STATUS_ZOMBIE for worker in alive)
+    assert json.loads((folder / "result.json").read_text())["status"] == "interrupted"
+    if number != signal.SIGKILL:
+        assert process.returncode == 128 + number and "entrolab resume" in printed
+        assert entrolab.verify(folder)
+
+    moved = folder.rename(tmp_path / "moved")
+    resumed = entrolab.resume(moved, devices=1)
+    assert (resumed.status, resumed.rounds) == ("finished", 60)
+    np.testing.assert_array_equal(resumed.pmf, uninterrupted.pmf)
+    steps = np.genfromtxt(moved / "metrics.csv", delimiter=",", names=True)["step"]
+    assert steps.tolist() == list(range(1, 61))
+
+
+def test_two_devices_from_python_give_the_bound_of_one(bound_run):
+    shared = entrolab.inner_bound(rounds=6, alphabet=5, devices=2)
+    np.testing.assert_array_equal(shared.pmfs, bound_run.pmfs)
+
+
+def test_stock_ddp_under_torchrun_keeps_the_population(tmp_path):
+    (script := tmp_path / "own.py").write_text(f"""
+from lightning import Trainer
+from entrolab.tasks.ingleton import IngletonTask
+
+task = IngletonTask(model="mlp", population=3, polish=False)
+trainer = Trainer(accelerator="cpu", devices=2, strategy="ddp", max_steps=1, logger=False,
+                  enable_checkpointing=False, enable_progress_bar=False)
+trainer.fit(task)
+trainer.save_checkpoint({str(tmp_path / "own.ckpt")!r})
+""")
+    launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
+    address = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
+    subprocess.run([*launcher, *address, script], check=True, cwd=tmp_path, timeout=180)
+
+    from entrolab.tasks.ingleton import IngletonTask
+
+    weights = IngletonTask.load_from_checkpoint(tmp_path / "own.ckpt").saved_cohort["weights.0"]
+    assert len(np.unique(weights, axis=0)) == len(weights) == 3
+
+
+def test_an_offline_wandb_run_can_be_read_back(tmp_path):
+    entrolab.ingleton(rounds=2, out=tmp_path, wandb="offline")
+    entrolab.resume(tmp_path, rounds=3)
+    files = sorted(tmp_path.glob("wandb/offline-run-*/*.wandb"))
+    assert len({file.name for file in files}) == 1  # one run id
+    reader = [sys.executable, "-m", "wandb", "leet", "history", "--json"]
+    history = subprocess.run(
+        [*reader, files[-1]], capture_output=True, text=True, check=True
+    ).stdout
+    assert "best" in history and "-0.0925" in history
