@@ -74,10 +74,9 @@ def test_a_witness_with_fewer_points(bound_run, tampered):
 def test_points_are_rounded_against_the_claim(bound_run):
     from entrolab.information.volume import space
 
-    excess = inner_bound._rounded_points(bound_run.pmfs) - space("none").points(
-        bound_run.entropy_vectors
-    )
-    assert 0 < excess.min() <= excess.max() < 1e-4
+    points = space("none").points(bound_run.entropy_vectors)
+    excess = (inner_bound._rounded_points(bound_run.pmfs) - points) / points.sum(1, keepdims=True)
+    assert 0 < excess.min() <= excess.max() < 1e-5
 
 
 def test_a_faulty_solver_cannot_raise_the_volume(bound_run, monkeypatch):

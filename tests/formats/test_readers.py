@@ -23,6 +23,8 @@ VECTOR = (1, 2, Fraction(3, 2), Fraction(5, 2), 2, 3, 3)
         "[1.  2.  1.5 2.5\n 2.  3.  3. ]",
         "My vector, 2027 edition\n\nentropy\n1\n2\n1.5\n2.5\n2\n3\n3\n",
         "# a comment\nA,B,AB,C,AC,BC,ABC\n1,2,2.5,1.5,2,3,3\n",
+        "c,b,a,bc,ac,ab,abc\n1.5,2,1,3,2,2.5,3",
+        "1,a\n2,b\n1.5,c\n2.5,ab\n2,ac\n3,bc\n3,abc",
         "subset,h\nh1,1\nh2,2\nh12,2.5\nh3,1.5\nh13,2\nh23,3\nh123,3\n",
         "H(X) 1\nH(Y) 2\nH(Z) 1.5\nH(XY) 2.5\nH(XZ) 2\nH(YZ) 3\nH(XYZ) 3\n",
         '"H(X)";"H(Y)";"H(Z)";"H(X,Y)";"H(X,Z)";"H(Y,Z)";"H(X,Y,Z)"\n1;2;1,5;2,5;2;3;3',

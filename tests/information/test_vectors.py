@@ -23,9 +23,9 @@ from entrolab.information.volume import SWAPS
 
 
 @st.composite
-def pmfs(draw, variables=st.integers(2, 5)):
+def pmfs(draw, least=2, most=5):
     """Unequal alphabets and planted zeros."""
-    shape = [draw(st.integers(2, 3)) for _ in range(draw(variables))]
+    shape = [draw(st.integers(2, 3)) for _ in range(draw(st.integers(least, most)))]
     rng = np.random.default_rng(draw(st.integers(0, 2**32)))
     weights = rng.exponential(size=shape) ** 3 * (rng.random(shape) < 0.7)
     weights.flat[0] += 0.1
@@ -44,7 +44,7 @@ def test_entropy_vectors_obey_shannon(pmf):
     assert broken_inequalities(entropy_vector(pmf)) == {}
 
 
-@given(pmfs(st.just(4)), st.permutations(range(4)))
+@given(pmfs(4, 4), st.permutations(range(4)))
 def test_relabelling_follows_the_axes(pmf, order):
     expected = entropy_vector(pmf.transpose(order))
     np.testing.assert_allclose(relabelled(entropy_vector(pmf), order), expected, atol=1e-12)

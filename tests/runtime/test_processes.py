@@ -80,8 +80,10 @@ def test_an_offline_wandb_run_can_be_read_back(tmp_path):
     entrolab.resume(tmp_path, rounds=3)
     files = sorted(tmp_path.glob("wandb/offline-run-*/*.wandb"))
     assert len({file.name for file in files}) == 1  # one run id
-    reader = [sys.executable, "-m", "wandb", "leet", "history", "--json"]
-    history = subprocess.run(
-        [*reader, files[-1]], capture_output=True, text=True, check=True
-    ).stdout
-    assert "best" in history and "-0.0925" in history
+    reader = [sys.executable, "-m", "wandb", "leet", "inspect", "--json"]
+    outputs = [subprocess.check_output([*reader, file], text=True) for file in files]
+    records = [json.loads(line) for output in outputs for line in output.splitlines()]
+    history = [record["history"]["item"] for record in records if record["type"] == "history"]
+    assert [row["step"] for row in history] == [1, 2, 3]
+    assert history[-1]["best"] == pytest.approx(-0.0925000777)
+    assert any(record.get("config", {}).get("update", {}).get("population") for record in records)

@@ -77,7 +77,7 @@ def require_all(name: str, claims: dict[str, Any], balls: Iterable[Any]) -> None
 
 
 def norm(balls: Sequence[Any]) -> Any:
-    return sum(ball * ball for ball in balls).nonnegative_part().sqrt()
+    return sum((ball * ball for ball in balls), arb(0)).nonnegative_part().sqrt()
 
 
 def enclosed(label: str, claimed: float, ball: Any, findings: dict[str, str]) -> Verdict:

@@ -30,7 +30,7 @@ def check(folder: Path, claims: dict[str, Any]) -> Verdict:
 
 
 def _transformed(h: Entropies, share: float) -> Entropies:
-    """Remove what is private to each variable, then trade rank functions as Matúš and Csirmaz do."""
+    """Remove what is private to each variable, then trade one rank function for another."""
     private = {v: h["abcd"] - h["abcd".replace(v, "")] for v in "abcd"}
     first, second = mutual(h, "c", "d"), mutual(h, "a", "b", "cd")
 

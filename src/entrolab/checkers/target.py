@@ -20,7 +20,7 @@ def check(folder: Path, claims: dict[str, Any]) -> Verdict:
     n = len(exact).bit_length()
     h = list(balls.checked_entropies(folder, claims, n).values())
     t = [arb(fmpq(entry.numerator, entry.denominator)) for entry in exact]
-    scale = sum(a * b for a, b in zip(h, t, strict=True)) / sum(b * b for b in t)
+    scale: Any = sum(a * b for a, b in zip(h, t, strict=True)) / sum(b * b for b in t)
     balls.require("the scale", claims["scale"], scale, scale=100 * abs(float(scale)))
     distance = (
         balls.norm([a - scale * b for a, b in zip(h, t, strict=True)]) / scale / balls.norm(t)

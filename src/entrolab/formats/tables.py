@@ -12,7 +12,7 @@ MOST_BYTES = 64 * 2**20
 _NUMBER = re.compile(
     r"[+-]?(\d{1,400}/0*[1-9]\d{0,400}|(\d{1,400}\.?|\.\d)\d{0,400}(e[+-]?\d{1,3})?)", re.I
 )
-_NOT_FINITE = re.compile(r"[+-]?(nan|inf|infinity)|na|n/a|#.+", re.I)
+_NOT_FINITE = re.compile(r"[+-]?(nan|inf|infinity)|na|#?n/a|#\S+[!?]", re.I)
 
 
 @dataclass(frozen=True)
@@ -21,8 +21,9 @@ class Row:
     cells: list[str]
 
     def is_text(self) -> bool:
-        """Whether this is a title or a header: it has no cell that is, or stands for, a number."""
-        return not any(number(c) is not None or _NOT_FINITE.fullmatch(c) for c in self.cells)
+        """Whether this is a title or a header: neither end is, or stands for, a number."""
+        ends = self.cells[0], self.cells[-1]
+        return not any(number(cell) is not None or _NOT_FINITE.fullmatch(cell) for cell in ends)
 
     def numbers(self) -> list[Fraction]:
         values = [number(cell) for cell in self.cells]

@@ -11,7 +11,7 @@ import numpy as np
 
 from entrolab.errors import InputError
 from entrolab.formats.run_folder import WITNESS, read_arrays
-from entrolab.formats.tables import Row, number, read_text, split_rows
+from entrolab.formats.tables import Row, read_text, split_rows
 from entrolab.information.vectors import MAX_VARIABLES, Array, from_binary_order, subsets
 
 Order = Literal["size", "binary"]
@@ -58,14 +58,15 @@ def _from_text(text: str, source: str, order: Order) -> Vector:
         return _arrange(body[0].numbers(), header, source, order, labelled)
     if all(len(row.cells) == 1 for row in body):
         return _arrange([row.numbers()[0] for row in body], [], source, order)
-    labels = [",".join(row.cells[:-1]) for row in body]
-    if _subsets_named(labels):
-        values = [Row(row.place, row.cells[-1:]).numbers()[0] for row in body]
-        return _arrange(values, labels, source, order)
+    for label, value in ((slice(-1), slice(-1, None)), (slice(1, None), slice(1))):
+        if _subsets_named(labels := [",".join(row.cells[label]) for row in body]):
+            values = [Row(row.place, row.cells[value]).numbers()[0] for row in body]
+            return _arrange(values, labels, source, order)
     wide = next(row for row in body if len(row.cells) > 1)
     raise InputError(
         f"{wide.place}: expected one row of numbers, one column, or one row of 'subset, value' "
-        "for every subset (a single column needs decimal points, not commas)"
+        "for every subset, named as in ab, H(X,Y) or h12 (one column needs decimal points, not "
+        "commas)"
     )
 
 
@@ -108,9 +109,7 @@ def _subsets_named(labels: list[str]) -> list[tuple[int, ...]] | None:
     if all(label.startswith("h") for label in labels):
         labels = [label[1:] for label in labels]
     names = [re.findall(r"[a-z]_?\d|[a-z]|\d", label) for label in labels]
-    variables = [name[0] for name in names if len(name) == 1]
-    if any(number(label) is not None for label in labels):
-        variables.sort()  # a row of small numbers is data, not labels, unless it lists all subsets
+    variables = sorted(name[0] for name in names if len(name) == 1)
     if not all(set(name) <= set(variables) for name in names):
         return None
     named = [tuple(sorted(map(variables.index, name))) for name in names]

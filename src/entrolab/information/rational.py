@@ -39,7 +39,7 @@ def lies_on_ray(weights: Array, target: Sequence[Fraction]) -> bool:
             for prime, power in fmpz(weight).factor():
                 coefficients[int(prime)][position] -= count * weight * power
     pivot = target.index(max(target))
-    return np.count_nonzero(weights) > 1 and all(
+    return int(np.count_nonzero(weights)) > 1 and all(
         entry * target[pivot] == row[pivot] * wanted
         for row in coefficients.values()
         for entry, wanted in zip(row, target, strict=True)

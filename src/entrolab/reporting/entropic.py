@@ -3,9 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-import numpy as np
-
-from entrolab.reporting.parts import Picture, Run, Table, new_figure
+from entrolab.reporting.parts import Picture, Run, Table, add_legend, new_figure
 
 PUBLISHED = {
     "score, transform none": "-0.0893733002",
@@ -51,10 +49,10 @@ def sections(runs: list[Run]) -> Iterator[Picture | Table]:
             axes.set_yscale("log")
         else:
             margin = max(0.0, 1e-3 * abs(high) - (high - low))  # do not magnify rounding error
-            axes.set_ylim(np.add((low, high), (-margin, margin)))
+            axes.set_ylim(low - margin, high + margin)
             axes.ticklabel_format(axis="y", useOffset=False)
         axes.set(xlabel="seconds", ylabel=quantity, xlim=(0, None))
-        axes.legend(axes.lines, [line.get_label() for line in axes.lines])
+        add_legend(axes)
         yield Picture(f"{command}-{position}", f"Best {quantity} so far", figure)
 
 

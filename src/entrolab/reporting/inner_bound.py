@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
+from matplotlib.colors import LightSource
 from mpl_toolkits.mplot3d.art3d import Poly3DCollection
 from scipy.spatial import ConvexHull
 
 from entrolab.formats.vectors import read_weights
-from entrolab.information.vectors import Array, entropy_vectors_of_weights
+from entrolab.information.vectors import entropy_vectors_of_weights
 from entrolab.information.volume import cross_section
-from entrolab.reporting.parts import Picture, Run, Table, new_figure
+from entrolab.reporting.parts import Picture, Run, Table, add_legend, new_figure
 from entrolab.results.inner_bound import TRANSFORM_LABELS
 
 PUBLISHED = {
@@ -53,18 +54,18 @@ def _volume_against_time(runs: list[Run]) -> Picture:
     for axes in (whole, close):
         for run in (run for run in runs if run.metrics):
             # A round measures the bound that the round before it left.
-            seconds = np.r_[run.metrics["seconds"].clip(1e-2)]
+            seconds = run.metrics["seconds"].clip(1e-2)
             volumes = np.r_[run.metrics["best"][1:], run.result["value"]]
             axes.plot(seconds, volumes, linewidth=1, marker=".", markevery=[-1], label=run.name)
         axes.set(xscale="log", xlabel="seconds", ylabel="volume (% of the pyramid)")
-    whole.legend(whole.lines, [line.get_label() for line in whole.lines], loc="center right")
+    add_legend(close)
     for name, value in [*PUBLISHED.items(), ("outer bound", PUBLISHED_OUTER)]:
         whole.axhline(value, color="0.5", linestyle=":", linewidth=1)
         place = whole.get_yaxis_transform()
         whole.text(0.99, value, name, transform=place, ha="right", va="bottom", size=8, color="0.3")
     best = max(run.result["value"] for run in runs)
     whole.set(title="beside the published bounds", ylim=(min(50, best - 5), 100))
-    close.set(title="the last two points", ylim=(best - 1.8, best + 0.2))
+    close.set(title="close up", ylim=(best - 1.8, best + 0.2))
     return Picture(
         "volume-against-time", "Volume against time, from each round's fresh samples", figure
     )
@@ -74,49 +75,41 @@ def _cross_section(run: Run) -> Picture:
     vectors = entropy_vectors_of_weights(read_weights(run.folder, {"pmfs": 5}))
     weights = np.concatenate([np.eye(4)[1:], cross_section(vectors)])
     places = weights @ _CORNERS
-    faces = ConvexHull(places).simplices
-    faces = faces[weights[faces, 0].max(1) > 0]
-    top, colours = weights[:, 0].max(), colormaps["viridis"]
+    hull = ConvexHull(places)
+    faces = hull.simplices[hull.equations[:, 2] > 0]  # all but the base
+    normals = np.cross(*(places[faces[:, i]] - places[faces[:, 0]] for i in (1, 2)))
+    faces = np.where(normals[:, 2:] > 0, faces, faces[:, ::-1])  # anticlockwise, for the shading
+    top = weights[:, 0].max()
 
-    figure = new_figure(10, 4.6)
+    figure = new_figure(10, 4.4)
     solid: Any = figure.add_subplot(1, 2, 1, projection="3d", computed_zorder=False)
-    shades = colours(weights[faces, 0].mean(1) / top)
+    shades = colormaps["viridis"](weights[faces, 0].mean(1) / top)
+    light = LightSource(200, 50)
     solid.add_collection3d(
         Poly3DCollection(
             places[faces],
             facecolors=shades,
+            edgecolors=shades,
+            linewidths=0.2,
             shade=True,
-            linewidth=0,
-            antialiased=False,
-            rasterized=True,
+            lightsource=light,
         )
     )
     for edge in combinations(_CORNERS, 2):
         solid.plot(*np.transpose(edge), color="0.4", linewidth=0.8)
-    solid.view_init(22, -38)
-    solid.set_box_aspect((1, 1, 1), zoom=1.3)
-    solid.set(xlim=(-0.87, 0.87), ylim=(-0.62, 1.12), zlim=(-0.1, 1.64))
+    for name, corner, drop in zip(_NAMES, _CORNERS, (-0.05, 0.14, 0.14, 0.14), strict=True):
+        solid.text(*(corner - [0, 0, drop]), name, ha="center", size=9)
+    solid.view_init(14, -30)
+    solid.set_box_aspect((1, 1, 1), zoom=1.2)
+    solid.set(xlim=(-0.87, 0.87), ylim=(-0.62, 1.12), zlim=(-0.3, 1.44))
 
-    plan = figure.add_subplot(1, 2, 2, aspect="equal")
-    shown = plan.tripcolor(
-        *places[:, :2].T,
-        weights[:, 0],
-        triangles=_upper(places, faces),
-        shading="gouraud",
-        rasterized=True,
-    )
+    plan: Any = figure.add_subplot(1, 2, 2, aspect="equal")
+    shown = plan.tricontourf(*places[:, :2].T, faces, weights[:, 0], np.linspace(0, top, 16))
     plan.plot(*_CORNERS[[1, 2, 3, 1], :2].T, color="0.4", linewidth=0.8)
-    figure.colorbar(shown, shrink=0.7, label=f"4·x1 / Z, at most {top:.5f}")
-    for name, corner in zip(_NAMES, _CORNERS, strict=True):
-        solid.text(*(corner * 1.08 - [0, 0, 0.08 * (corner[2] == 0)]), name, ha="center", size=9)
-        if corner[2] == 0:
-            plan.text(*corner[:2] * [0.9, 1.12], name, ha="center", va="center", size=9)
+    figure.colorbar(shown, shrink=0.7, format="%.2f", label=f"4·x1 / Z, at most {top:.5f}")
+    for name, corner in zip(_NAMES[1:], _CORNERS[1:], strict=True):
+        plan.text(*corner[:2] * [0.9, 1.12], name, ha="center", va="center", size=9)
     solid.set_axis_off()
     plan.set_axis_off()
     caption = f"The symmetric cross-section of {run.name}, in its tetrahedron and from above"
     return Picture("cross-section", caption, figure)
-
-
-def _upper(places: Array, faces: Array) -> Array:
-    """The faces in order of height, so that higher ones are painted last."""
-    return faces[np.argsort(places[faces, 2].mean(1))]

@@ -13,7 +13,7 @@ import matplotlib
 from entrolab.reporting.parts import Picture, Run, Table
 
 _SECTIONS = {"ingleton": "entropic", "target": "entropic", "inner-bound": "inner_bound"}
-_STYLE: Any = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
+_STYLE: Any = {"axes.spines.top": False, "axes.spines.right": False}
 
 
 def report_files(runs: list[Run], verdicts: list[str]) -> dict[str, Any]:
@@ -23,7 +23,7 @@ def report_files(runs: list[Run], verdicts: list[str]) -> dict[str, Any]:
     sections: dict[str, list[Picture | Table]] = {"Runs": [_comparison(runs, groups, verdicts)]}
     contents: dict[str, Any] = {}
     images = {}
-    with matplotlib.rc_context(_STYLE):  # a dollar sign in a run's name is not mathematics
+    with matplotlib.rc_context(_STYLE):
         for command, group in groups.items():
             module = import_module(f"entrolab.reporting.{_SECTIONS[command]}")
             sections[command] = list(module.sections(group))

@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 import yaml
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from entrolab.formats import run_folder
@@ -76,3 +77,9 @@ class Table:
 
 def new_figure(width: float = 7.0, height: float = 4.0) -> Figure:
     return Figure((width, height), layout="constrained")
+
+
+def add_legend(axes: Axes) -> None:
+    """Name every line, as plain text: matplotlib would typeset $x$ and hide _x."""
+    labels = [str(line.get_label()).replace("$", r"\$") for line in axes.lines]
+    axes.legend(axes.lines, labels, fontsize=8)

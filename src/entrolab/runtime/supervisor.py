@@ -98,7 +98,7 @@ class Supervisor(Callback):
 
     def on_save_checkpoint(
         self, trainer: Trainer, _: LightningModule, checkpoint: dict[str, Any]
-    ) -> None:  # type: ignore[override]
+    ) -> None:
         plan = replace(self.plan, seconds=self.seconds(), trainer=self._plain_trainer())
         checkpoint["plan"] = asdict(plan)
 

@@ -14,12 +14,14 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 WIDTH = 16
 _FUSED = ("contract",)
+
+intrinsic: Any = extending.intrinsic  # its stubs keep the first parameter, which callers omit
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> Any:

@@ -31,7 +31,7 @@ def membership(vector: Array, pmfs: Array, vectors: Array, within: Space) -> Mem
     order = min(permutations(range(4)), key=lambda order: INGLETON @ relabelled(vector, order))
     x = within.coordinates @ relabelled(vector, order)
     if x[0] > _ROUNDING / 100:
-        points, back = within.points(vectors), np.argsort(order)
+        points, back = within.points(vectors), np.argsort(order).tolist()
         # Unequal slack of rounding size keeps the simplex off degenerate vertices.
         y = x[1:].clip(0) + np.linspace(1, 2, within.rows) * _ROUNDING / 1000
         (height,), _, (basis,), (amounts,) = solve_packing(

@@ -14,7 +14,7 @@ from entrolab.solvers.points import LEAST_VIOLATION, Points
 from entrolab.solvers.symbols import merge_symbols
 
 _SMALLEST_ALPHABET = 4
-_MERGE_TOLERANCE = 1e-4
+_MERGE_TOLERANCE = 2e-4
 
 
 class Start(IntEnum):

@@ -120,7 +120,7 @@ def to_tensors(state: Any) -> Any:
     """Checkpoints load weights-only, which admits tensors but nothing from NumPy."""
     state = apply_to_collection(state, np.generic, lambda number: number.item())
     return apply_to_collection(
-        state, np.ndarray, lambda a: torch.from_numpy(np.require(a, None, "CW"))
+        state, np.ndarray, lambda a: torch.from_numpy(np.require(a, None, ["C", "W"]))
     )
 
 

@@ -23,7 +23,7 @@ Method = Literal["columns", "facets"]
 
 CHUNK = 1024  # base points per Sobol set, and per job of a thread
 _NEW_SHARE = 0.25  # of the sampled facets, those with the largest gain get a new point
-_START_ODDS = (0.76, 0.2, 0.04)
+_START_ODDS = (0.6, 0.35, 0.05)
 _SUB_HULL = 4  # cddlib takes seconds on six points with their images, and minutes on twelve
 _MEMORY = 100  # rounds over which a point's worth is averaged
 _RECENTRE_AFTER = 12  # uses

@@ -1,0 +1,3 @@
+# The paper's Target 3, which is entropic.
+command: target
+spec: four-atom

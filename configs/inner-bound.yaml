@@ -1,0 +1,3 @@
+# Two minutes of column generation.
+command: inner-bound
+time: 120
