@@ -1,5 +1,7 @@
 """The configs, records and examples that come with the project."""
 
+import re
+import shlex
 from pathlib import Path
 
 import pytest
@@ -27,3 +29,16 @@ def test_each_config_runs_and_verifies(path, cli):
 def test_each_record_verifies(path):
     assert entrolab.verify(path.parent)
     assert (path.parent / "config.yaml").exists()
+
+
+@shipped("docs/*.md")
+@pytest.mark.filterwarnings("ignore")
+def test_the_examples_in_the_docs(path, cli):
+    text = path.read_text()
+    for line in re.findall(r"^\$ entrolab (.*)", text, re.MULTILINE):
+        status, _, error = cli(*shlex.split(line.replace("examples/", f"{ROOT}/examples/")))
+        assert status == 0, (line, error)
+    for code in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
+        exec(code, {})
+    for link in re.findall(r"\]\(([^#)]+)", text):
+        assert (path.parent / link).exists(), link

@@ -98,7 +98,7 @@ def _cross_section(run: Run) -> Picture:
     for edge in combinations(_CORNERS, 2):
         solid.plot(*np.transpose(edge), color="0.4", linewidth=0.8)
     for name, corner, drop in zip(_NAMES, _CORNERS, (-0.05, 0.14, 0.14, 0.14), strict=True):
-        solid.text(*(corner - [0, 0, drop]), name, ha="center", size=9)
+        solid.text(*(corner * [1.1, 1.25, 1] - [0, 0, drop]), name, ha="center", size=9)
     solid.view_init(14, -30)
     solid.set_box_aspect((1, 1, 1), zoom=1.2)
     solid.set(xlim=(-0.87, 0.87), ylim=(-0.62, 1.12), zlim=(-0.3, 1.44))
