@@ -76,7 +76,8 @@ def speed():
             timed["restart_steps"][-1] / timed["seconds"][-1],
         )
         print(
-            f"| entrolab | {threads} | {reached:.2f} | {whole:.2f} | {rate:,.0f} | {rate * paper / 1e4:,.0f} |"
+            f"| entrolab | {threads} | {reached:.2f} | {whole:.2f} | "
+            f"{rate:,.0f} | {rate * paper / 1e4:,.0f} |"
         )
 
 
@@ -122,7 +123,8 @@ def large():
             assert entrolab.verify(folder)
             result = json.loads((Path(folder) / "result.json").read_text())
         print(
-            f"| {alphabet} | {result['value']:.10f} | {result['solve_seconds']:.1f} | {seconds:.1f} | {peak * 1024e-9:.2f} |"
+            f"| {alphabet} | {result['value']:.10f} | {result['solve_seconds']:.1f} | "
+            f"{seconds:.1f} | {peak * 1024e-9:.2f} |"
         )
 
 

@@ -23,9 +23,7 @@ from entrolab.solvers.packing import solve_packing
 
 
 def inner():
-    print(
-        "| Options | Volume | No moves | No transform | Points | Seconds |\n|---|---|---|---|---|---|"
-    )
+    print("| Options | Volume | No moves | No transform | Points | Seconds |\n" + "|---" * 6 + "|")
     for options in ({"method": "facets"}, {"transform": "none", "time": 20}, {}, {"time": 120}):
         result = entrolab.inner_bound(**options)
         volumes = " | ".join(

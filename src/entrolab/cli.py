@@ -27,9 +27,8 @@ def main(args: Sequence[str] | None = None) -> int:
         return 2
     except Interrupted as interruption:
         if is_lead_process():
-            print(
-                f"{interruption.result}\ncontinue with: entrolab resume {interruption.result.out}"
-            )
+            print(interruption.result or "interrupted before any answer")
+            print(f"continue with: entrolab resume {interruption.out}")
         return 128 + interruption.signal
     except KeyboardInterrupt:
         return 128 + signal.SIGINT

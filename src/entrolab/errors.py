@@ -1,5 +1,6 @@
-"""The two ways a command ends early."""
+"""The ways a command ends early."""
 
+from pathlib import Path
 from typing import Any
 
 
@@ -7,9 +8,13 @@ class InputError(ValueError):
     """The user's input cannot be used. The message names the place and the cause."""
 
 
-class Interrupted(KeyboardInterrupt):
-    """A signal stopped the search. ``result`` is the best so far, saved if the run has a folder."""
+class NoAnswer(InputError):
+    """The search was given too little to find anything that it could claim."""
 
-    def __init__(self, signal: int, result: Any) -> None:
+
+class Interrupted(KeyboardInterrupt):
+    """A signal stopped the search. ``result`` is the best so far, if there is one yet."""
+
+    def __init__(self, signal: int, result: Any, out: Path | None) -> None:
         super().__init__(f"stopped by signal {signal}")
-        self.signal, self.result = signal, result
+        self.signal, self.result, self.out = signal, result, out

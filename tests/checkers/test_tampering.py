@@ -60,7 +60,7 @@ def test_target_claims(target_run, tampered):
 def test_an_inflated_volume(bound_run, tampered):
     record = json.loads((bound_run.out / "result.json").read_text())
     raised = {key: record[key] + 0.3 for key in ("value", "low", "high")}
-    volumes = record["volumes"] | {"all": record["volumes"]["all"] | raised}
+    volumes = record["volumes"] | {"all": record["volumes"]["all"] | raised | {"samples": 1}}
     assert not entrolab.verify(tampered(bound_run.out, **raised))
     assert not entrolab.verify(tampered(bound_run.out, **raised, volumes=volumes))
 

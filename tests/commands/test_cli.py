@@ -62,9 +62,9 @@ def test_the_saved_config_repeats_a_timed_run(cli, tmp_path):
 
 def test_the_command_line_beats_the_config(cli, tmp_path):
     (tmp_path / "c.yaml").write_text(
-        "alphabet: 2\nlearning-rate: 1e-2\nseed: 1\ntrainer.max_steps: 1"
+        "alphabet: 2\nlearning-rate: 1e-2\nseed: 1\ntime: 99\ntrainer.max_steps: 5"
     )
-    assert cli("ingleton", "--config", "c.yaml", "--seed", 2, "--out", "run")[0] == 0
+    assert cli("ingleton", "--config", "c.yaml", "--seed", 2, "--rounds", 1, "--out", "run")[0] == 0
     config = yaml.safe_load((tmp_path / "run/config.yaml").read_text())
     assert (config["seed"], config["learning_rate"], config["rounds"]) == (2, 0.01, 1)
 
@@ -88,6 +88,9 @@ def test_a_run_is_never_overwritten(cli, ingleton_run):
         ("ingleton --init nowhere.npz", "nowhere.npz"),
         ("ingleton --config nowhere.yaml", "nowhere.yaml"),
         ("ingleton --trainer.max_stepz 3", "max_stepz"),
+        ("ingleton --trainer.min_steps 3", "use --rounds"),
+        ("ingleton --trainer.logger wandb", "only from Python"),
+        ("target --alphabet 2 fano", "put SPEC first"),
         ("target", "needs SPEC"),
         ("target fanno", "not a vector, a file or a name"),
         ("target 1,2", "2 entries"),

@@ -86,6 +86,19 @@ def test_init_is_where_the_search_starts(ingleton_run, tmp_path):
     np.testing.assert_array_equal(again.pmf, warm.pmf)
 
 
+def test_a_float32_init_is_judged_in_float64(ingleton_run):
+    start = ingleton_run.pmf.astype(np.float32)
+    result = entrolab.ingleton(
+        init=start, alphabet=np.full(4, 4), population=1, rounds=1, polish=False
+    )
+    assert result.value == pytest.approx(ingleton_run.value, abs=1e-12)
+
+
+def test_no_violation_is_no_answer():
+    with pytest.raises(entrolab.InputError, match="no usable distribution"):
+        entrolab.ingleton(model="mlp", population=1, learning_rate=100, rounds=1)
+
+
 def test_a_network_starts_from_init():
     result = entrolab.ingleton(
         model="mlp", init=four_atom(0.35), population=2, rounds=1, polish=False

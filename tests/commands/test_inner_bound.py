@@ -40,7 +40,8 @@ def test_merging_runs_and_a_false_inequality(bound_run, ingleton_run, tmp_path):
     assert entrolab.resume(tmp_path, rounds=2).value > merged.value
 
 
-def test_the_cap_on_points():
+def test_the_cap_on_points(bound_run):
+    assert len(entrolab.inner_bound(init=bound_run, points=5, rounds=1).pmfs) == 5
     result = entrolab.inner_bound(points=300, alphabet=4, transform="none", rounds=4)
     assert len(result.pmfs) == 300 and result.value == result.volumes["none"].value > 66
 

@@ -1,6 +1,7 @@
 from fractions import Fraction
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -44,6 +45,8 @@ def test_typed_vectors_arrays_and_orders(tmp_path):
         tmp_path / "v.npy",
     ):
         assert read_vector(spec, "size") == VECTOR
+    frame = pd.DataFrame({"h": [1, 2, 2.5, 1.5, 2, 3, 3]}, ["a", "b", "ab", "c", "ac", "bc", "abc"])
+    assert all(read_vector(table, "size") == VECTOR for table in (frame, frame.T, frame["h"]))
     assert read_vector("0,1,2,2.5,1.5,2,3,3", "binary") == VECTOR
     assert len(read_vector(",".join(["1.0000000000000002"] * 255), "size")) == 255
 
@@ -58,7 +61,8 @@ def test_typed_vectors_arrays_and_orders(tmp_path):
         ("1,,2", "entry 2: an empty cell"),
         ("1,-1,2", "entry 2 is negative"),
         ("0,0,0", "all zeros"),
-        ("1,5\n1,5\n2", "decimal points, not commas"),
+        ("1,5\n1,5\n2,5", "decimal points, not"),
+        ("a,b,ac\n1,1,2", "labels do not name each subset"),
         ("a,b,ab\n1,1", "3 labels but 2 numbers"),
     ],
 )
@@ -83,6 +87,8 @@ def test_inequality_columns_follow_the_header(tmp_path):
     header = "AB|C;ing;ac|b;bc|a;ab|d;ad|b;bd|a;cd|a;cd|b;cd;ab|cd"
     (path := tmp_path / "rows.csv").write_text(f"My list\n{header}\n3;2;3;1;0;0;0;0;0;0;0,5\n")
     assert read_inequalities(path).tolist() == [[2, 3, 3, 1, 0, 0, 0, 0, 0, 0, 0.5]]
+    path.write_text(header.replace(";", ",") + "\n3,2,3,1,0,0,0,0,0,0,0")
+    assert read_inequalities(path)[0, :2].tolist() == [2, 3]
     path.write_text("1,1,1,1,0,0,0,0,0,0,0\n2,3,3,1\n")
     with pytest.raises(InputError, match="line 2: 4 coefficients"):
         read_inequalities(path)

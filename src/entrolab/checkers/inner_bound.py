@@ -34,7 +34,10 @@ _POOLS = {8: [0, 3], 9: [6, 7]}  # x10 may use the room left in x2 and x5; x11 t
 
 
 def check(folder: Path, claims: dict[str, Any]) -> Verdict:
-    points = _rounded_points(balls.witness_array(folder, "pmfs", 5))
+    pmfs = balls.witness_array(folder, "pmfs", 5)
+    if len(pmfs) != claims["points"]:
+        raise Refuted(f"the witness has {len(pmfs)} points, not {claims['points']}")
+    points = _rounded_points(pmfs)
     findings = {
         "points": f"{len(points):,} violate Ingleton's inequality, rounded against the claim"
     }
@@ -60,7 +63,7 @@ def check(folder: Path, claims: dict[str, Any]) -> Verdict:
 
     if ceilings(points[:, :10]).min() < 1 - 1e-9:
         raise Refuted("a point breaks one of the outer bound's inequalities")
-    label = "outer bound"
+    label = "outer bound, if the listed inequalities hold"
     findings[label] = _compare(label, claims["outer"], ceilings, 10, 2**17, from_above=True)[1]
     return Verdict(True, findings, *intervals[claims["transform"]])
 
@@ -82,15 +85,14 @@ def _compare(
     mean, error = shares.mean(), shares.std(ddof=1) / _REPLICATES**0.5
     half = t.ppf(0.995, _REPLICATES - 1) * error
     found = f"{mean:.3f}% (99% interval {mean - half:.3f} to {mean + half:.3f})"
-    # An interrupted run's estimate has as few as an eighth of these samples, and so more error.
-    theirs = np.clip(samples / claim["samples"], 1, 8) ** 0.75
-    excess = (claim["value"] - mean) * (-1 if from_above else 1)
     if not claim["low"] <= claim["value"] <= claim["high"]:
         raise Refuted(f"{label}: the claimed interval does not contain the claimed value")
-    if not excess <= _SIGNIFICANT * error * np.hypot(1, theirs):
-        raise Refuted(
-            f"{label} is claimed to be {claim['value']:.3f}%, but the witness gives {found}"
-        )
+    # The value has its own error: an interrupted run's rests on an eighth of these samples.
+    theirs = np.clip(samples / claim["samples"], 1, 8) ** 0.75
+    sign, limit = (-1, "high") if from_above else (1, "low")
+    for key, errors in ((limit, 1), ("value", np.hypot(1, theirs))):
+        if not sign * (claim[key] - mean) <= _SIGNIFICANT * errors * error:
+            raise Refuted(f"{label}: {key} is {claim[key]:.3f}%, but the witness gives {found}")
     return (float(mean - half), float(mean + half)), f"{found}; claimed {claim['value']:.3f}%"
 
 

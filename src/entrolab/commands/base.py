@@ -82,6 +82,13 @@ class Command:
         """Call the function with ``given`` over the config's options over ``defaults``."""
         path = Path(given["config"]) if self.solves and given.get("config") else None
         configured = self._read_config(path) if path else {}
+        if given.get("rounds"):
+            configured.pop("time", None)
+        # Annotations such as Sequence[int] do not admit NumPy's short arrays and its scalars.
+        given = {
+            k: v.tolist() if self._wants_plain(k) and hasattr(v, "tolist") else v
+            for k, v in given.items()
+        }
         options = defaults | configured | given
         if all(isinstance(layer.get("trainer"), dict) for layer in (configured, given)):
             options["trainer"] = configured["trainer"] | given["trainer"]
@@ -96,6 +103,10 @@ class Command:
             require_unused(Path(options["out"]))
         return self.function(**options)
 
+    def _wants_plain(self, name: str) -> bool:
+        field = self.model.model_fields.get(name)
+        return field is not None and _MAY_BE_FILE not in field.metadata
+
     def _explain(self, name: str, error: Any) -> str:
         if error["type"] == "missing":
             flag = any(p.name == name and p.kind is p.KEYWORD_ONLY for p in self.own)
@@ -103,6 +114,10 @@ class Command:
         if error["type"] == "extra_forbidden":
             near = get_close_matches(name, self.model.model_fields, 1)
             return f"{self.name} has no option {name!r}" + "".join(f"; try {n!r}" for n in near)
+        if isinstance(error["input"], list) and self.own[0].default is self.own[0].empty:
+            return (
+                f"{name}: cannot read {error['input']!r:.60}; put {self.own[0].name.upper()} first"
+            )
         return f"{name}: {error['msg'][0].lower()}{error['msg'][1:]}, not {error['input']!r:.60}"
 
     def _read_config(self, path: Path) -> dict[str, Any]:
@@ -118,17 +133,10 @@ class Command:
         if (meant := options.pop("command", self.name)) != self.name:
             raise InputError(f"{path} configures {meant}, not {self.name}")
 
-        def located(value: Any) -> Any:
-            if isinstance(value, list):
-                return list(map(located, value))
-            is_beside = (
-                isinstance(value, str) and len(value) < 256 and (path.parent / value).exists()
-            )
-            return str(path.parent / value) if is_beside else value
-
         for name, field in self.model.model_fields.items():
             if _MAY_BE_FILE in field.metadata and name in options:
-                options[name] = located(options[name])
+                # A required source may be a name such as "fano", which a folder must not shadow.
+                options[name] = _beside(path.parent, options[name], not field.is_required())
         return nest_trainer(options)
 
 
@@ -147,8 +155,19 @@ def command(function: Callable[Arguments, Answer]) -> Callable[Arguments, Answer
     return call
 
 
+def _beside(folder: Path, value: Any, may_be_folder: bool) -> Any:
+    """``value`` with each name of something in ``folder`` (or FILE:PART of one) made a path."""
+    if isinstance(value, list):
+        return [_beside(folder, part, may_be_folder) for part in value]
+    if not isinstance(value, str) or len(value) > 255:
+        return value
+    path = folder / value.partition(":")[0]
+    return str(folder / value) if path.is_file() or (may_be_folder and path.is_dir()) else value
+
+
 def nest_trainer(options: dict[str, Any]) -> dict[str, Any]:
     """Collect keys such as ``trainer.max_steps`` under ``trainer``."""
     for key in [key for key in options if key.startswith("trainer.")]:
-        options.setdefault("trainer", {})[key.removeprefix("trainer.")] = options.pop(key)
+        nested = {key.removeprefix("trainer."): options.pop(key)}
+        options["trainer"] = (options.get("trainer") or {}) | nested
     return options

@@ -32,7 +32,7 @@ def inner_bound(
     method: Literal["columns", "facets"] = "columns",
     alphabet: Annotated[int, Field(ge=2, le=MOST_ALPHABET)] | None = None,
     transform: Allowed = "all",
-    points: Count = 60_000,
+    points: Count | None = None,
     samples: Annotated[int, Field(ge=1, le=2**20)] | None = None,
     init: Sources = None,
     inequalities: Source = None,
@@ -45,18 +45,20 @@ def inner_bound(
         alphabet: The most symbols per variable. Without it, 6.
         transform: What the bound may do to a point: all of the Matúš-Csirmaz transform, all but
             its x10 and x11 moves, or none of it. This volume is optimised; all three are reported.
-        points: The most distributions to keep.
+        points: The most distributions to keep. Without it, 60,000, or as many as init has.
         samples: Base points per round, in steps of 1024. Without it, 1024 per device and at least
             2048.
         init: Runs of inner-bound or ingleton, or their witnesses, to merge and start from.
         inequalities: A CSV file of more non-Shannon inequalities for the outer bound.
     """
-    sources = [] if init is None else init if isinstance(init, list | tuple) else [init]
+    several = isinstance(init, list | tuple) and not any(isinstance(part, list) for part in init)
+    sources = [] if init is None else init if several else [init]
     batches = [_read_points(source) for source in sources]
     needed = max((max(batch.shape[1:]) for batch in batches), default=2)
     size = alphabet or max(6, min(needed, MOST_ALPHABET))
     if needed > size:
         raise InputError(f"init uses {needed} symbols, which is more than the alphabet {size}")
+    points = points or max(60_000, sum(map(len, batches)))
     require_memory(points * (3 * size**4 + 4000), f"{points:,} points", "use fewer --points")
     start = np.concatenate([embed(batch, (needed,) * 4) for batch in batches]) if batches else None
     rows = None if inequalities is None else read_inequalities(inequalities)
@@ -144,6 +146,8 @@ def export(run: Source, *, out: str | Path, points: Count = 1000) -> Written:
 def _read_bound(run: Any) -> tuple[Array, Space]:
     if isinstance(run, InnerBoundResult):
         return run.pmfs, space(run.transform)
+    if not isinstance(run, str | Path):
+        raise InputError("run must be the folder, or the result, of inner-bound")
     record = run_folder.read_result(Path(run))
     if record.get("command") != InnerBoundResult.command:
         raise InputError(f"{run} is a run of {record.get('command')}, not of inner-bound")

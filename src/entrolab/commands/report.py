@@ -17,10 +17,14 @@ def report(runs: Sources, *, out: str | Path = "report", verify: bool = True) ->
     Args:
         runs: Run folders.
         out: The folder for report.html, its figures and its tables: a new one, or an earlier
-            report, which is replaced.
+            report's, where files of the same names are replaced.
         verify: Recheck each run for the table.
     """
-    given = runs if isinstance(runs, list | tuple) else [runs]
+    given = [
+        getattr(run, "out", run) for run in (runs if isinstance(runs, list | tuple) else [runs])
+    ]
+    if not all(isinstance(run, str | Path) for run in given):
+        raise InputError("runs must be run folders, or results that were given out")
     folders = list(dict.fromkeys(Path(run).resolve() for run in given))
     if not folders:
         raise InputError("report needs RUNS")

@@ -23,7 +23,8 @@ def read_inequalities(source: Any) -> Array:
     else:
         if isinstance(source, str | Path):
             source, place = read_arrays(Path(source)).popitem()[1], str(source)
-        table = [list(source.columns)] if hasattr(source, "iloc") and "ing" in source else []
+        table = [list(source.columns)] if hasattr(source, "iloc") else []
+        table = [header for header in table if isinstance(header[0], str)]
         table += np.atleast_2d(np.asarray(source, dtype=object)).tolist()
         rows = [Row(f"{place}, row {i}", list(map(str, row))) for i, row in enumerate(table, 1)]
     body = list(dropwhile(Row.is_text, rows))

@@ -62,13 +62,13 @@ def read_text(path: Path) -> str:
 
 
 def split_rows(text: str, source: str) -> list[Row]:
-    """The rows that hold something. The last ones choose the separator, since titles come first."""
+    """The rows that hold something. The last one chooses the separator, since titles come first."""
     numbered = [(i, line) for i, line in enumerate(text.splitlines(), 1) if line.strip(' \t,;|"')]
     lines = [
         (i, line) for i, line in numbered if not line.lstrip().startswith(("# ", "##", "sep="))
     ]
-    ending = re.sub(r'"[^"]*"', "", "".join(line.strip() for _, line in lines[-2:]))
-    separator = next((s for s in "\t;|," if s in ending), " ")
+    ending = re.sub(r'"[^"]*"', "", "".join(line.strip() for _, line in lines[-1:]))
+    separator = next((s for s in "\t;,|" if s in ending), " ")
     rows = []
     for i, line in lines:
         place = f"{source}, line {i}" if len(numbered) > 1 else source

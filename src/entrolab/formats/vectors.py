@@ -38,8 +38,8 @@ def _from_array(values: Any, source: str, order: Order) -> Vector:
     array = np.squeeze(np.asarray(values, dtype=object))
     if array.ndim != 1 or len(array) > 2**MAX_VARIABLES:
         raise _wrong_length(source, f"shape {array.shape}")
-    index = getattr(values, "columns", getattr(values, "index", None))  # pandas
-    labels = [] if index is None or callable(index) else [str(label) for label in index]
+    axes = [axis for axis in getattr(values, "axes", []) if len(axis) == len(array)]  # pandas
+    labels = [str(label) for axis in axes if axis.dtype.kind not in "iu" for label in axis]
     return _arrange(Row(source, [str(entry) for entry in array]).numbers(), labels, source, order)
 
 
@@ -48,14 +48,14 @@ def _from_text(text: str, source: str, order: Order) -> Vector:
         text = " ".join(text.strip()[1:-1].split())
     rows = split_rows(text, source)
     if len(rows) > 1 and _subsets_named(rows[-2].cells):
-        return _arrange(rows[-1].numbers(), rows[-2].cells, source, order, labelled=True)
+        return _arrange(rows[-1].numbers(), rows[-2].cells, source, order)
     body = list(dropwhile(Row.is_text, rows))
     if not body:
         raise InputError(f"{source} holds no numbers")
     if len(body) == 1:
         header = rows[-2].cells if len(rows) > 1 else []
-        labelled = len(header) > 2 and len(header) >= len(body[0].cells)
-        return _arrange(body[0].numbers(), header, source, order, labelled)
+        labelled = len(header) > 2 and len(header) >= len(body[0].cells)  # or else it is a title
+        return _arrange(body[0].numbers(), header if labelled else [], source, order)
     if all(len(row.cells) == 1 for row in body):
         return _arrange([row.numbers()[0] for row in body], [], source, order)
     for label, value in ((slice(-1), slice(-1, None)), (slice(1, None), slice(1))):
@@ -70,16 +70,19 @@ def _from_text(text: str, source: str, order: Order) -> Vector:
     )
 
 
-def _arrange(
-    values: list[Fraction], labels: list[str], source: str, order: Order, labelled: bool = False
-) -> Vector:
-    if labelled and len(labels) != len(values):
+def _arrange(values: list[Fraction], labels: list[str], source: str, order: Order) -> Vector:
+    if labels and len(labels) != len(values):
         raise InputError(f"{source}: {len(labels)} labels but {len(values)} numbers")
-    named = _subsets_named(labels) if len(labels) == len(values) else None
+    named = _subsets_named(labels)
     if len(values) - 1 in _SIZES and values[0] == 0:
         values = values[1:]
     if len(values) not in _SIZES:
         raise _wrong_length(source, f"{len(values)} entries")
+    if labels and not named:
+        raise InputError(
+            f"{source}: the labels do not name each subset once, as ab, H(X,Y) or h12 would; "
+            "correct them, or remove them and give --order"
+        )
     for position, value in enumerate(values, 1):
         if value < 0 or (value and not 1e-300 < value < 1e300):
             cause = "is negative, and no entropy is" if value < 0 else "is outside 1e-300 to 1e300"

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from zlib import crc32
 
 from entrolab.reporting.parts import Picture, Run, Table, add_legend, new_figure
 
@@ -60,4 +61,7 @@ def _quantity(run: Run) -> str:
     if run.result["command"] == "ingleton":
         return f"{run.result['objective']}, transform {run.result['transform']}"
     spec = run.config["spec"]
-    return f"distance to {spec if isinstance(spec, str) else 'the target'}"
+    if not isinstance(spec, str):
+        typed = ",".join(spec)
+        spec = typed if len(typed) < 32 else f"{typed[:16]}… ({crc32(typed.encode()):08x})"
+    return f"distance to {spec}"

@@ -9,6 +9,7 @@ from pathlib import Path
 from pickle import UnpicklingError
 from typing import Any
 
+import numpy as np
 import torch
 from lightning import Trainer
 from lightning.fabric.plugins.environments.lightning import find_free_network_port
@@ -24,7 +25,14 @@ from entrolab.runtime.workers import LocalRank, workers
 from entrolab.tasks import task_class
 from entrolab.tasks.base import Task, to_arrays
 
-_TRAINER_LIMITS = ("max_steps", "max_time", "max_epochs", "limit_train_batches")
+_TRAINER_LIMITS = ("max_steps", "max_time", "max_epochs")
+_NOT_FOR_ROUNDS = {
+    "accumulate_grad_batches": 1,
+    "gradient_clip_val": 0,
+    "limit_train_batches": 1.0,
+    "overfit_batches": 0,
+    "val_check_interval": 1.0,
+}
 
 
 def solve(task: Task, options: Mapping[str, Any]) -> Any:
@@ -68,6 +76,26 @@ def continue_run(
         return _Session(task, plan, folder, progress, path).run()
 
 
+def _refuse_unusable(given: dict[str, Any]) -> None:
+    """Arguments that the Trainer accepts and that would fail, or hang, once it runs."""
+    for name, value in given.items():
+        if name in _TRAINER_LIMITS and value == 0:
+            cause = "a search needs at least one round"
+        elif name in ("min_steps", "min_epochs") and value:
+            cause = "it would overrule signals and time limits; use --rounds"
+        elif name in _NOT_FOR_ROUNDS and value is not None and value != _NOT_FOR_ROUNDS[name]:
+            cause = "a search has its own inner steps, and no batches or validation"
+        elif name == "max_time" and isinstance(value, int | float):
+            cause = "write it as DD:HH:MM:SS, or use --time"
+        elif name in ("logger", "callbacks") and any(
+            isinstance(v, str | dict) for v in np.ravel([value])
+        ):
+            cause = "objects can be passed only from Python"
+        else:
+            continue
+        raise InputError(f"trainer.{name}: {cause}")
+
+
 def _owning(folder: Path | None) -> AbstractContextManager[None]:
     return run_folder.locked(folder) if folder and is_lead_process() else nullcontext()
 
@@ -99,7 +127,7 @@ class _Session:
             trainer.fit(self.task, ckpt_path=self.checkpoint, weights_only=True)
             result = supervisor.save(trainer, finished=not supervisor.signal)
         if supervisor.signal and rank == 0:
-            raise Interrupted(supervisor.signal, result)
+            raise Interrupted(supervisor.signal, result, self.folder)
         return result
 
     def trainer(self, rank: int, *callbacks: Supervisor) -> Trainer:
@@ -123,8 +151,7 @@ class _Session:
             arguments["devices"] = launched[1] // given.get("num_nodes", 1)
         if not launched and given.get("num_nodes", 1) != 1:
             raise InputError("trainer: several nodes need a launcher such as torchrun or srun")
-        if given.get("max_steps") == 0 or given.get("max_epochs") == 0:
-            raise InputError("trainer: a search needs at least one round")
+        _refuse_unusable(given)
         try:
             trainer = Trainer(**arguments | given)
         except (TypeError, ValueError, AttributeError, MisconfigurationException) as error:

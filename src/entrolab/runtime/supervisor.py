@@ -13,6 +13,7 @@ import torch
 from lightning import Callback, LightningModule, Trainer
 from lightning.pytorch.plugins.io import TorchCheckpointIO
 
+from entrolab.errors import NoAnswer
 from entrolab.formats import run_folder
 from entrolab.results.base import Result
 from entrolab.runtime.plan import Plan
@@ -82,8 +83,15 @@ class Supervisor(Callback):
             self._checkpoint(trainer)
         if not trainer.is_global_zero:
             return None
+        try:
+            answer = self.task.result(final=finished)
+        except NoAnswer as error:
+            if not finished:
+                return None
+            more = f"entrolab resume {self.folder} --time 60" if self.folder else "more time"
+            raise NoAnswer(f"{error}; try {more}") from None
         result = replace(
-            self.task.result(final=finished).in_units(self.plan.units),
+            answer.in_units(self.plan.units),
             status="finished" if finished else "interrupted",
             rounds=self.task.rounds,
             solve_seconds=self.seconds(),

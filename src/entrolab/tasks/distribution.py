@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torchmetrics import MeanMetric, SumMetric
 
+from entrolab.errors import NoAnswer
 from entrolab.information.objectives import Ratio
 from entrolab.information.vectors import Array
 from entrolab.solvers import sizing, starts
@@ -48,6 +49,7 @@ class DistributionSearch(Task):
     """
 
     smallest_alphabet: ClassVar[int] = 2
+    useless: ClassVar[float] = np.inf  # a value from which on there is no answer
     sign = 1.0  # turns the minimised ratio into the reported value
 
     def __init__(
@@ -63,7 +65,7 @@ class DistributionSearch(Task):
         **problem: Any,
     ) -> None:
         self.shape = tuple(int(size) for size in alphabet)
-        self.init = None if init is None else np.asarray(init) / np.asarray(init).sum()
+        self.init = None if init is None else np.asarray(init, float)
         super().__init__(
             seed,
             alphabet=list(self.shape),
@@ -98,6 +100,8 @@ class DistributionSearch(Task):
         return descend_precisely(candidate, self.ratio, self.best.value)
 
     def witness(self) -> Array:
+        if not self.best.value < self.useless:
+            raise NoAnswer("the search has found no usable distribution yet")
         return embed(self.best.pmf, self.shape)
 
     def setup(self, stage: str) -> None:

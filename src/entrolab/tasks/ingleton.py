@@ -15,6 +15,7 @@ class IngletonTask(DistributionSearch):
 
     command = "ingleton"
     smallest_alphabet = 4
+    useless = -1e-9  # the inequality is not violated
 
     def __init__(
         self,

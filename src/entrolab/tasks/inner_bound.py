@@ -78,7 +78,6 @@ class InnerBoundTask(Task):
             distinct = np.sort(np.unique(given.vectors, axis=0, return_index=True)[1])
             self.points = given[distinct[given.violates()[distinct]]]
             self.books = self._new_books(len(self.points))
-            self.capacity = self.arguments["points"] = max(points, len(self.points))
 
     def _new_books(self, count: int) -> dict[str, Array]:
         """For each point: its share of the volume against the average point's, and the volume's
