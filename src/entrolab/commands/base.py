@@ -78,10 +78,12 @@ class Command:
         rules = ConfigDict(extra="forbid", allow_inf_nan=False)
         return create_model(self.name, __config__=rules, **fields)
 
-    def invoke(self, given: dict[str, Any], defaults: dict[str, Any]) -> Any:
+    def invoke(self, given: dict[str, Any], defaults: dict[str, Any], swept: bool = False) -> Any:
         """Call the function with ``given`` over the config's options over ``defaults``."""
         path = Path(given["config"]) if self.solves and given.get("config") else None
         configured = self._read_config(path) if path else {}
+        if configured.pop("grid", None) and not swept:
+            raise InputError(f"{path} has a grid; run it with: entrolab sweep {path} --out DIR")
         if given.get("rounds"):
             configured.pop("time", None)
         # Annotations such as Sequence[int] do not admit NumPy's short arrays and its scalars.
@@ -95,10 +97,14 @@ class Command:
         try:
             options = dict(self.model.model_validate(options))
         except ValidationError as errors:
-            error = errors.errors()[-1]
+            # Of a union's complaints, the one about its value says more than those about its type.
+            *_, error = sorted(
+                errors.errors(), key=lambda e: e["type"].startswith(("greater", "less"))
+            )
+            unnamed = self.own[0].default is self.own[0].empty and self.own[0].name not in options
             name = str(error["loc"][0])
             place = f"{path}: " if name in configured and name not in given else ""
-            raise InputError(place + self._explain(name, error)) from None
+            raise InputError(place + self._explain(name, error, unnamed)) from None
         if self.solves and options["out"] is not None and is_lead_process():
             require_unused(Path(options["out"]))
         return self.function(**options)
@@ -107,29 +113,21 @@ class Command:
         field = self.model.model_fields.get(name)
         return field is not None and _MAY_BE_FILE not in field.metadata
 
-    def _explain(self, name: str, error: Any) -> str:
+    def _explain(self, name: str, error: Any, unnamed: bool) -> str:
         if error["type"] == "missing":
             flag = any(p.name == name and p.kind is p.KEYWORD_ONLY for p in self.own)
             return f"{self.name} needs {'--' + name if flag else name.upper()}"
         if error["type"] == "extra_forbidden":
             near = get_close_matches(name, self.model.model_fields, 1)
             return f"{self.name} has no option {name!r}" + "".join(f"; try {n!r}" for n in near)
-        if isinstance(error["input"], list) and self.own[0].default is self.own[0].empty:
-            return (
-                f"{name}: cannot read {error['input']!r:.60}; put {self.own[0].name.upper()} first"
-            )
+        swallowed = isinstance(error["input"], list) and str in map(type, error["input"])
+        if swallowed and unnamed:
+            first = self.own[0].name.upper()
+            return f"{name}: cannot read {error['input']!r:.60}; put {first} first"
         return f"{name}: {error['msg'][0].lower()}{error['msg'][1:]}, not {error['input']!r:.60}"
 
     def _read_config(self, path: Path) -> dict[str, Any]:
-        try:
-            content = yaml.safe_load(read_text(path)) or {}
-        except yaml.YAMLError as error:
-            mark = getattr(error, "problem_mark", None)
-            place = f"{path}, line {mark.line + 1}" if mark else path
-            raise InputError(f"{place}: {getattr(error, 'problem', 'not YAML')}") from None
-        if not isinstance(content, dict):
-            raise InputError(f"{path} must hold lines of the form 'option: value'")
-        options = {str(key).replace("-", "_"): value for key, value in content.items()}
+        options = read_options(path)
         if (meant := options.pop("command", self.name)) != self.name:
             raise InputError(f"{path} configures {meant}, not {self.name}")
 
@@ -153,6 +151,18 @@ def command(function: Callable[Arguments, Answer]) -> Callable[Arguments, Answer
         return entry.invoke(dict(signature.bind_partial(*args).arguments, **kwargs), {})
 
     return call
+
+
+def read_options(path: Path) -> dict[str, Any]:
+    try:
+        content = yaml.safe_load(read_text(path)) or {}
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        place = f"{path}, line {mark.line + 1}" if mark else path
+        raise InputError(f"{place}: {getattr(error, 'problem', 'not YAML')}") from None
+    if not isinstance(content, dict):
+        raise InputError(f"{path} must hold lines of the form 'option: value'")
+    return {str(key).replace("-", "_"): value for key, value in content.items()}
 
 
 def _beside(folder: Path, value: Any, may_be_folder: bool) -> Any:

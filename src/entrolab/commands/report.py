@@ -38,7 +38,15 @@ def report(runs: Sources, *, out: str | Path = "report", verify: bool = True) ->
 
     root = os.path.commonpath([folder.parent for folder in folders])
     read = [Run.read(folder, str(folder.relative_to(root))) for folder in folders]
-    verdicts = [("yes" if check(f) else "NO") if verify else "not checked" for f in folders]
+    verdicts = [_verdict(folder) if verify else "not checked" for folder in folders]
     files = report_files(read, verdicts)
     run_folder.write(Path(out), files)
     return Written([Path(out) / "report.html"], {"beside it": ", ".join(list(files)[1:])})
+
+
+def _verdict(folder: Path) -> str:
+    try:
+        verdict = check(folder)
+    except InputError:  # a simulator that must be named, or a damaged folder
+        return "not checked"
+    return "NO" if not verdict.ok else "yes" if verdict.claimed else "nothing claimed"

@@ -2,15 +2,16 @@
 
 from pathlib import Path
 
-from entrolab.commands.base import Count, Seconds, Tracking, command
+from entrolab.commands.base import Count, Seconds, Source, Tracking, command, read_options
 from entrolab.errors import InputError
-from entrolab.formats.run_folder import CHECKPOINT
+from entrolab.formats.run_folder import CHECKPOINT, CONFIG
 from entrolab.results.base import Result
 
 
 @command
 def resume(
     run: str | Path,
+    simulator: Source = None,
     *,
     time: Seconds | None = None,
     rounds: Count | None = None,
@@ -22,6 +23,7 @@ def resume(
 
     Args:
         run: The run folder.
+        simulator: FILE.py:NAME, if the run measures one. Python is run only when named here.
         time: Go on for this many more seconds, even if the run had finished.
         rounds: Go on until this many rounds have been done in all. A time overrules it.
         devices: How many processes share the work. Without it, as before.
@@ -31,7 +33,17 @@ def resume(
     folder = Path(run)
     if not (folder / CHECKPOINT).is_file():
         raise InputError(f"{folder} cannot be resumed: it has no {CHECKPOINT}")
+    if simulator and read_options(folder / CONFIG).get("family") is None:
+        raise InputError(f"{simulator}: this run has no simulator")
 
     from entrolab.runtime.session import continue_run
 
-    return continue_run(folder, time, rounds, devices, wandb, progress)
+    return continue_run(
+        folder,
+        time,
+        rounds,
+        devices,
+        wandb,
+        progress,
+        {"simulator": simulator} if simulator else {},
+    )

@@ -4,17 +4,18 @@ from importlib import import_module
 from pathlib import Path
 
 from entrolab.checkers.verdict import Refuted, Verdict
-from entrolab.commands.base import command
+from entrolab.commands.base import Source, command
 from entrolab.errors import InputError
 from entrolab.formats.run_folder import RESULT, read_result
 
 
 @command
-def verify(run: str | Path) -> Verdict:
+def verify(run: str | Path, simulator: Source = None) -> Verdict:
     """Recompute a run's claims from its witness, without the search's code.
 
     Args:
         run: The run folder.
+        simulator: FILE.py:NAME, if the run measured one. Python is run only when named here.
     """
     folder = Path(run)
     claims = read_result(folder)
@@ -23,11 +24,13 @@ def verify(run: str | Path) -> Verdict:
         check = import_module(name).check
     except (ModuleNotFoundError, AttributeError):
         raise InputError(f"{folder / RESULT}: unknown command {claims.get('command')!r}") from None
+    if simulator is not None and claims["command"] != "capacity":
+        raise InputError(f"{simulator}: a run of {claims['command']} has no simulator")
     try:
-        return check(folder, claims)
+        return check(folder, claims) if simulator is None else check(folder, claims, simulator)
     except Refuted as refutation:
         return Verdict(ok=False, findings={"cause": str(refutation)})
     except InputError:
         raise
-    except (KeyError, TypeError, ValueError) as error:
+    except (LookupError, TypeError, ValueError) as error:
         raise InputError(f"{folder}: a field is missing or malformed: {error}") from None

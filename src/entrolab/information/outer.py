@@ -31,12 +31,9 @@ BUILT_IN = np.concatenate([ZHANG_YEUNG, DOUGHERTY_FREILING_ZEGER, MATUS])
 
 def allowed_heights(inequalities: Array, ys: Array) -> Array:
     """The largest x1 that the inequalities allow above each base point (x2, ..., x11)."""
-    heights = np.full(len(ys), np.inf)
-    for first in range(0, len(inequalities), 256):
-        rows = inequalities[first : first + 256]
-        slopes = (rows[:, 1:] / rows[:, :1])[:, space().images].reshape(-1, ys.shape[1])
-        heights = np.minimum(heights, (ys @ slopes.T).min(1))
-    return heights
+    slopes = (inequalities[:, 1:] / inequalities[:, :1])[:, space().images].reshape(-1, ys.shape[1])
+    parts = np.array_split(ys, 1 + len(ys) * len(slopes) // 2**20)
+    return np.concatenate([(part @ slopes.T).min(1) for part in parts])
 
 
 def refuted(inequalities: Array, points: Array) -> list[int]:

@@ -12,7 +12,7 @@ import matplotlib
 
 from entrolab.reporting.parts import Picture, Run, Table
 
-_SECTIONS = {"ingleton": "entropic", "target": "entropic", "inner-bound": "inner_bound"}
+_SHARED = {"ingleton": "entropic", "target": "entropic"}  # other commands have their own module
 _STYLE: Any = {"axes.spines.top": False, "axes.spines.right": False}
 
 
@@ -25,7 +25,9 @@ def report_files(runs: list[Run], verdicts: list[str]) -> dict[str, Any]:
     images = {}
     with matplotlib.rc_context(_STYLE):
         for command, group in groups.items():
-            module = import_module(f"entrolab.reporting.{_SECTIONS[command]}")
+            module = import_module(
+                f"entrolab.reporting.{_SHARED.get(command, command.replace('-', '_'))}"
+            )
             sections[command] = list(module.sections(group))
         for part in (part for parts in sections.values() for part in parts):
             if isinstance(part, Table):

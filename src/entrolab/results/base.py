@@ -43,7 +43,11 @@ class Result:
         if units == self.units:
             return self
         factor = log(2) if units == "nats" else 1 / log(2)
-        converted = {k: value * factor for k, value in self._marked("information").items()}
+        converted = {
+            k: value * factor
+            for k, value in self._marked("information").items()
+            if value is not None
+        }
         return replace(self, units=units, **converted)
 
     def record(self) -> dict[str, Any]:

@@ -56,7 +56,9 @@ def continue_run(
     devices: int | None,
     wandb: str | None,
     progress: bool,
+    unsaved: dict[str, Any],
 ) -> Any:
+    """``unsaved`` are the task's arguments that a checkpoint must not hold, such as code."""
     path = folder / run_folder.CHECKPOINT
     with _owning(folder):
         try:
@@ -64,7 +66,9 @@ def continue_run(
         except (UnpicklingError, RuntimeError, EOFError, OSError):
             raise InputError(f"{path} is damaged, or is not an entrolab checkpoint") from None
         run_folder.require_known_format(saved.get("entrolab"), path)
-        task = task_class(saved["entrolab"]["command"])(**to_arrays(saved["hyper_parameters"]))
+        task = task_class(saved["entrolab"]["command"])(
+            **to_arrays(saved["hyper_parameters"]), **unsaved
+        )
         plan = Plan(**saved["plan"])
         del saved
         plan = replace(plan, devices=devices or plan.devices, wandb=wandb or plan.wandb)

@@ -47,6 +47,7 @@ def workers(job: Callable[[int], object], ranks: range) -> Iterator[None]:
         subprocess.Popen(
             [sys.executable, "-m", __name__, str(rank)],
             stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
             env=environment,
             start_new_session=True,  # Ctrl-C reaches the lead process, which stops all in step
         )
@@ -57,6 +58,9 @@ def workers(job: Callable[[int], object], ranks: range) -> Iterator[None]:
             assert process.stdin
             process.stdin.write(payload)
             process.stdin.flush()
+        # A worker that died before joining would leave the others waiting for half an hour.
+        if not all(process.stdout and process.stdout.read(1) for process in processes):
+            raise RuntimeError("a worker process failed to start")
         yield
     finally:
         for process in processes:
@@ -66,7 +70,10 @@ def workers(job: Callable[[int], object], ranks: range) -> Iterator[None]:
 
 
 def _work(rank: int) -> None:
+    ready = os.dup(1)
+    os.dup2(2, 1)  # nobody reads the pipe after the one byte, so printing must go elsewhere
     job = pickle.load(sys.stdin.buffer)  # from the parent's pipe, never from a file
+    os.write(ready, b"1")
 
     def follow_parent() -> None:
         os.read(sys.stdin.fileno(), 1)

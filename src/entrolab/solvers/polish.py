@@ -48,7 +48,8 @@ def descend_precisely(start: Candidate, ratio: Ratio, rival: float) -> Candidate
             break
     if best is start:
         return start
-    best, dust = Candidate.of(best.pmf, ratio), best.pmf < 1e-17
+    best = Candidate.of(best.pmf, ratio)
+    dust = best.pmf < 1e-17
     tidy = Candidate.of(merge_symbols(np.where(dust, 0, best.pmf)[None], 1e-14)[0], ratio)
     return tidy if tidy.value < best.value + 1e-14 else best
 

@@ -88,7 +88,8 @@ class Task(LightningModule, ABC):
     def training_step(self, batch: int, batch_idx: int) -> None:
         self.latest = self.search_round()
         self.rounds += 1
-        self.optimizers().step()  # type: ignore[union-attr]  # so that max_steps counts rounds
+        optimizers: Any = self.optimizers()
+        (optimizers[0] if isinstance(optimizers, list) else optimizers).step()  # a step per round
         for name, value in self.latest.items():
             self.log(name, torch.tensor(value, dtype=torch.float64), name == "best", batch_size=1)
         if self.done():

@@ -1,0 +1,162 @@
+"""Checks a capacity region: the inputs' limits, each slot's rates, the points, and the converses."""
+
+from itertools import combinations
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from entrolab.checkers import channels
+from entrolab.checkers.verdict import Refuted, Verdict
+from entrolab.errors import InputError
+from entrolab.formats.run_folder import WITNESS, read_arrays
+from entrolab.formats.tables import read_text
+
+_ROUNDING, _QUADRATURE = 1e-9, 1e-7
+_SIGNIFICANT = 6  # standard errors
+
+
+def check(folder: Path, claims: dict[str, Any], simulator: Any = None) -> Verdict:
+    channel, witness = claims["channel"], read_arrays(folder / WITNESS)
+    unit = {"bits": np.log(2), "nats": 1.0}[claims["units"]]
+    users = len(channel["peaks"])
+    subsets = [s for size in range(users) for s in combinations(range(users), size + 1)]
+    inside = np.array([[user in s for user in range(users)] for s in subsets], float)
+    _check_limits(channel, witness)
+    _check_points(folder, claims, witness, inside)
+
+    shares = witness["shares"]
+    used = np.flatnonzero(shares.any(0))
+    found, errors = np.zeros((2, shares.shape[1], len(subsets)))
+    findings = {"inputs": "independent; peaks hold in every slot, and cost limits on average"}
+    if channel["kind"] != "simulator":
+        found[used] = [channels.rates(channel, witness, slot, subsets) for slot in used]
+        findings["rates"] = "recomputed from the channel's law"
+    elif claims["guarantee"] == "none":
+        return Verdict(True, findings | {"rates": "estimates only"}, claimed=False)
+    else:
+        found[used], errors[used] = _sampled(folder, claims, witness, used, simulator)
+        findings["rates"] = "measured again on fresh samples"
+    found, errors = found / unit, errors / unit
+
+    def require(name: str, tolerance: Any, sign: int = 1) -> None:
+        excess = (sign * (witness[name] - found) - tolerance)[used]
+        if not excess.max() <= 0:
+            slot, subset = np.argwhere(~(excess <= 0))[0]
+            claimed, true = (rates[used[slot], subset] for rates in (witness[name], found))
+            raise Refuted(
+                f"slot {used[slot]} claims {claimed:.9f} for {claims['subsets'][subset]}, but gives {true:.9f}"
+            )
+
+    if claims["guarantee"] in ("exact", "quadrature"):
+        require("slot_rates", _QUADRATURE)
+        require("slot_rates", _QUADRATURE, sign=-1)
+        require("slot_lows", _ROUNDING)
+    elif claims["guarantee"] != "none":
+        # One score's deviation is near 1 nat per user; NWJ's has a heavy tail.
+        deviation = (20 if claims["estimator"] == "nwj" else 1.5) * inside.sum(1) ** 0.5 / unit
+        theirs = deviation / max(claims["samples"], 1024) ** 0.5
+        require("slot_rates", _SIGNIFICANT * np.hypot(errors, theirs))
+        require("slot_lows", _SIGNIFICANT * errors + 0.005)
+    elif claims["low"] is not None:
+        raise Refuted("an estimate has no lower limit")
+
+    reached = (shares @ found).max(0)
+    if claims["quadrature"] and not np.all(claims["quadrature"] <= reached + _QUADRATURE):
+        raise Refuted("the rates by quadrature are above what the inputs give")
+    for name, subset, rate, high in zip(
+        claims["subsets"], subsets, reached, claims["highs"], strict=True
+    ):
+        findings[name] = f"{rate:.9f} {claims['units']}"
+        if high is not None:
+            bound = (
+                channels.converse(
+                    channel, witness, read_arrays(folder / "converses.npz"), name, subset
+                )
+                / unit
+            )
+            if not bound <= high + _ROUNDING:
+                raise Refuted(
+                    f"{name} is claimed to be at most {high!r}, but its certificate gives {bound!r}"
+                )
+            findings[name] += f"; no inputs give more than {bound:.9f}"
+    return Verdict(True, findings)
+
+
+def _check_limits(channel: dict[str, Any], witness: dict[str, Any]) -> None:
+    points, probabilities, widths, shares = (
+        witness[k] for k in ("points", "probabilities", "widths", "shares")
+    )
+    for name, laws in (("probabilities", probabilities), ("shares", shares)):
+        if not (laws.min() >= 0 and np.abs(laws.sum(-1) - 1).max() < _ROUNDING):
+            raise Refuted(f"{name} are not non-negative with sum 1")
+    peaks, limits = (
+        np.array([np.inf if a is None else a for a in channel[k]]) for k in ("peaks", "limits")
+    )
+    half = np.abs(widths[..., None]) / 2
+    if not np.all(np.abs(points) + half <= peaks[:, None] * (1 + 1e-12)):
+        raise Refuted("an input exceeds its peak")
+    if not channel["signed"] and not np.all((points - half)[probabilities > 0] >= -1e-12):
+        raise Refuted("an input is negative")
+    costs = points if channel["exponent"] == 1 else points**2 + half**2 / 3
+    if not np.all(shares @ (probabilities * costs).sum(-1) <= limits * (1 + _ROUNDING)):
+        raise Refuted("a point exceeds a user's limit on average")
+
+
+def _check_points(
+    folder: Path, claims: dict[str, Any], witness: dict[str, Any], inside: Any
+) -> None:
+    """Each point must lie under its slots' rates, and each headline figure be a point's."""
+    header, *rows = (line.split(",") for line in read_text(folder / "region.csv").splitlines())
+    listed = dict(zip(header, np.array(rows, float).T, strict=True))
+    layers = [("", "slot_rates", "rates", "value")]
+    layers += [("_low", "slot_lows", "lows", "low")] * (claims["lows"] is not None)
+    for suffix, slot_rates, best, headline in layers:
+        points = np.transpose([listed[f"r{user + 1}{suffix}"] for user in range(inside.shape[1])])
+        sums = points @ inside.T
+        if not (
+            points.min() >= 0
+            and np.all(sums <= witness["shares"] @ witness[slot_rates].clip(0) + _ROUNDING)
+        ):
+            raise Refuted(f"a point of region.csv lies above what its slots give ({slot_rates})")
+        if (
+            not np.all(claims[best] <= sums.max(0) + _ROUNDING)
+            or claims[headline] != claims[best][-1]
+        ):
+            raise Refuted(f"{headline} or {best} is not reached by any point of region.csv")
+    if claims["high"] != claims["highs"][-1] or (claims["low"] is None) != (claims["lows"] is None):
+        raise Refuted("low or high is not the sum rate's")
+
+
+def _sampled(
+    folder: Path, claims: dict[str, Any], witness: dict[str, Any], used: Any, simulator: Any
+) -> Any:
+    """Any decoder or critic gives a valid bound, so the stored ones need no trust."""
+    if simulator is None:
+        raise InputError(
+            f"{folder} measured a simulator, and Python is run only when you name it: "
+            f"entrolab verify {folder} FILE.py:NAME"
+        )
+    import torch
+
+    from entrolab.formats.channels import load_simulator
+    from entrolab.information.channels import Law
+    from entrolab.models.estimators import ESTIMATORS
+
+    laws = (witness[name][1:] for name in ("points", "probabilities", "widths"))
+    slots = [list(map(Law, *slot)) for slot in zip(*laws, strict=True)]
+    simulate, rng = load_simulator(simulator, len(slots[0])), np.random.default_rng()
+    model = ESTIMATORS[claims["estimator"]](
+        slots, simulate(np.zeros((2, len(slots[0]))), rng).shape[1], rng
+    )
+    try:
+        model.load_state_dict(
+            {k: torch.tensor(a) for k, a in read_arrays(folder / "estimator.npz").items()}
+        )
+    except RuntimeError:
+        raise Refuted("the stored estimator does not fit this simulator's output") from None
+    metrics = model.measure(slots, used[used > 0] - 1, simulate, model.final_samples // 2, rng)
+    silence = [np.zeros(len(claims["subsets"]))] * int(used[0] == 0)
+    return silence + [m.mean().clamp_min(0) for m in metrics], silence + [
+        m.standard_error() for m in metrics
+    ]

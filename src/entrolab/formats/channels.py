@@ -1,0 +1,146 @@
+"""Channels that users bring: a table, or a simulator written in Python."""
+
+import inspect
+import re
+import runpy
+import traceback
+from collections.abc import Callable
+from hashlib import sha256
+from itertools import dropwhile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from entrolab.errors import InputError
+from entrolab.formats.run_folder import read_arrays
+from entrolab.formats.tables import Row, number, read_text, split_rows
+from entrolab.information.channels import MAX_USERS
+from entrolab.information.vectors import Array
+
+SimulatorSource = str | Callable[..., Any]
+"""``FILE.py:NAME``, or the function itself."""
+
+MOST_ENTRIES, MOST_OUTPUTS = 2**22, 16
+
+
+def read_table(source: Any) -> Array:
+    """p(z | x1, ..., xK) with the output last. A text file is one user's: a row per input."""
+    place, table = "the table", source
+    if isinstance(source, str | Path):
+        place = str(source)
+        if Path(source).suffix.lower() in (".npy", ".npz"):
+            table = read_arrays(Path(source)).popitem()[1]
+        else:
+            table = _matrix(split_rows(read_text(Path(source)), place), place)
+    try:
+        table = np.asarray(table, dtype=float)
+    except (ValueError, TypeError):
+        raise InputError(f"{place} must be an array of numbers with rows of equal length") from None
+    if not (2 <= table.ndim <= MAX_USERS + 1 and 0 < table.size <= MOST_ENTRIES):
+        raise InputError(
+            f"{place} has the shape {table.shape}; it needs an axis for each of 1 to {MAX_USERS} "
+            f"users, then one for the output, and at most {MOST_ENTRIES:,} entries"
+        )
+    sums = table.sum(-1)
+    for faults, cause in (
+        (~(table >= 0).all(-1), "has a negative or missing entry"),
+        (np.abs(sums - 1) > 0.002, "does not sum to 1; the output is the last axis"),
+    ):
+        if faults.any():
+            inputs = ", ".join(map(str, np.argwhere(faults)[0]))
+            raise InputError(f"{place}: the row of input {inputs} {cause}")
+    return table / sums[..., None]
+
+
+def _matrix(rows: list[Row], place: str) -> list[list[float]]:
+    labelled = bool(rows) and number(rows[-1].cells[0]) is None
+    if labelled:  # the header's first cell is then empty or a word too
+        rows = [Row(row.place, row.cells[1:]) for row in rows if row.cells[1:]]
+    body = list(dropwhile(Row.is_text, rows))
+    if not body:
+        raise InputError(f"{place} holds no numbers")
+    for row in body:
+        if len(row.cells) != len(body[-1].cells):
+            raise InputError(
+                f"{row.place}: {len(row.cells)} entries, but the last row has {len(body[-1].cells)}"
+            )
+    return [[float(min(value, 2)) for value in row.numbers()] for row in body]
+
+
+def is_simulator(source: Any) -> bool:
+    return callable(source) or (
+        isinstance(source, str | Path) and bool(re.search(r"\.py(:|$)", str(source)))
+    )
+
+
+def fingerprint(source: SimulatorSource) -> str:
+    """Changes when the file does. A function passed from Python cannot be fingerprinted."""
+    if callable(source):
+        return ""
+    path, name = _parts(source)
+    return sha256(f"{name}:{read_text(path)}".encode()).hexdigest()
+
+
+def _parts(source: str) -> tuple[Path, str]:
+    file, _, name = source.rpartition(":")
+    if not (file.endswith(".py") and name.isidentifier()):
+        raise InputError(f"{source}: name the function too, as in FILE.py:NAME")
+    return Path(file), name
+
+
+def load_simulator(
+    source: SimulatorSource, users: int
+) -> Callable[[Array, np.random.Generator], Array]:
+    """The user's function of one array per user, and perhaps ``rng``, with its output checked."""
+    if callable(source):
+        function, place = source, getattr(source, "__name__", "the simulator")
+    else:
+        (path, name), place = _parts(source), source
+        read_text(path)
+        function = _guarded(place, lambda: runpy.run_path(str(path))).get(name)
+        if not callable(function):
+            raise InputError(f"{path} defines no function named {name}")
+    signature = inspect.signature(function)
+    wants_rng = "rng" in signature.parameters
+    try:
+        signature.bind(*range(users), **({"rng": None} if wants_rng else {}))
+    except TypeError:
+        raise InputError(
+            f"{place}{signature} must take one array for each of the {users} users that the limits name"
+        ) from None
+    wants_tensors = any("Tensor" in str(p.annotation) for p in signature.parameters.values())
+
+    def simulate(x: Array, rng: np.random.Generator) -> Array:
+        columns: Any = np.ascontiguousarray(x.T)
+        if wants_tensors:
+            import torch
+
+            columns = torch.from_numpy(columns)
+        z = _guarded(place, lambda: function(*columns, **({"rng": rng} if wants_rng else {})))
+        z = np.asarray(z.detach().cpu() if hasattr(z, "detach") else z)
+        z = np.stack([z.real, z.imag], -1) if z.dtype.kind == "c" else z
+        if (
+            z.dtype.kind not in "biuf"
+            or z.shape[:1] != (len(x),)
+            or not 0 < z.size <= len(x) * MOST_OUTPUTS
+        ):
+            raise InputError(
+                f"{place} must return numbers: one, or a row of up to {MOST_OUTPUTS}, for each of its {len(x)} inputs, not {z.dtype} of shape {z.shape}"
+            )
+        if not np.isfinite(z).all():
+            raise InputError(
+                f"{place} returned NaN or infinity for the input {x[np.argwhere(~np.isfinite(z))[0, 0]]}"
+            )
+        return z.reshape(len(x), -1).astype(float)
+
+    return simulate
+
+
+def _guarded(place: str, action: Callable[[], Any]) -> Any:
+    try:
+        return action()
+    except Exception as error:
+        frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename in place]
+        line = f", line {frames[-1].lineno}" if frames else ""
+        raise InputError(f"{place}{line}: {type(error).__name__}: {error}") from error

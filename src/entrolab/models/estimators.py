@@ -1,0 +1,336 @@
+"""Estimators of all the rates of several time slots at once, from samples alone."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from entrolab.information.channels import Slot
+from entrolab.information.region import membership
+from entrolab.information.vectors import Array, subsets
+from entrolab.models import bounds
+from entrolab.models.stacks import Mixtures, Perceptrons
+from entrolab.solvers.inputs import Simulator, draw
+from entrolab.solvers.skip import KNOTS, Skip, fit_skip
+
+
+@dataclass(frozen=True)
+class Samples:
+    which: list[int]  # the slots that these are of
+    slots: Sequence[Slot]
+    x: Any  # (slots, samples, users): an array, or a tensor if the inputs are a network's
+    z: Any  # (slots, samples, outputs)
+    index: Array  # of each input's atom or bin
+    rng: np.random.Generator
+
+
+def sample(
+    slots: Sequence[Slot],
+    which: Sequence[int],
+    simulate: Simulator,
+    count: int,
+    rng: np.random.Generator,
+) -> Samples:
+    chosen, seed = [slots[i] for i in which], rng.integers(2**63)
+    x, index = draw(chosen, count, rng)
+    z = np.array([simulate(inputs.copy(), np.random.default_rng(seed)) for inputs in x])
+    return Samples(list(which), chosen, x, z, index, rng)
+
+
+class Estimator(nn.Module, ABC):
+    """One set of networks per slot. Every method works on the slots that its samples are of."""
+
+    bound: ClassVar[type[bounds.Scores]]
+    batch: ClassVar[int] = 512
+    final_samples: ClassVar[int] = 2**16
+    learning_rate: ClassVar[float] = 3e-3
+
+    scales: Tensor
+
+    def __init__(self, slots: Sequence[Slot], outputs: int) -> None:
+        super().__init__()
+        self.users, self.columns = len(slots[0]), len(slots[0]) + outputs
+        self.register_buffer(
+            "scales", torch.ones(2, len(slots), 1, self.columns, dtype=torch.float32)
+        )
+
+    def calibrate(self, samples: Samples) -> None:
+        """Fit what is not learned by gradient, once, before training."""
+        data = np.concatenate([samples.x, samples.z], -1)
+        self.scales.copy_(
+            self.tensor([data.mean(1, keepdims=True), data.std(1, keepdims=True) + 1e-30])
+        )
+
+    @abstractmethod
+    def prepare(self, samples: Samples) -> list[Tensor]:
+        """What ``forward`` needs, with the samples on axis 1."""
+
+    @abstractmethod
+    def forward(self, samples: Samples, *prepared: Tensor) -> tuple[Tensor, Tensor]:
+        """The objective to maximise, and scores, (slots, subsets, samples), with the rates as means."""
+
+    def terms(self) -> Tensor:
+        """How many of ``bound``'s scores each subset's score is the sum of."""
+        return torch.ones(2**self.users - 1)
+
+    def tensor(self, array: Any) -> Tensor:
+        array = array if isinstance(array, Tensor) else torch.from_numpy(np.asarray(array))
+        return array.to(self.scales)
+
+    def members(self, samples: Samples, each: int) -> Tensor:
+        return (torch.tensor(samples.which)[:, None] * each + torch.arange(each)).flatten()
+
+    def standardised(self, samples: Samples, x: Any) -> Tensor:
+        centre, spread = self.scales[:, samples.which]
+        return (torch.cat([self.tensor(x), self.tensor(samples.z)], -1) - centre) / spread
+
+    @torch.no_grad()
+    def measure(
+        self,
+        slots: Sequence[Slot],
+        which: Sequence[int],
+        simulate: Simulator,
+        count: int,
+        rng: np.random.Generator,
+    ) -> list[bounds.Scores]:
+        """Each chosen slot's scores on ``count`` new samples."""
+        seed, metrics = rng.integers(2**63), []
+        for slot in which:
+            metrics.append(metric := self.bound(sync_on_compute=False))
+            same = np.random.default_rng(seed)
+            for _ in range(max(1, count // (16 * self.batch))):
+                samples = sample(slots, [slot], simulate, 16 * self.batch, same)
+                metric.add(self(samples, *self.prepare(samples))[1][0].cpu())
+        return metrics
+
+
+class Decoders(Estimator):
+    """Barber and Agakov's bound. Subset S has a decoder of its first user from the output and the
+    inputs outside S; the chain rule adds those of its later users."""
+
+    bound, final_samples = bounds.BarberAgakov, 2**18
+
+    skips: Tensor
+    priors: Tensor
+
+    def __init__(self, slots: Sequence[Slot], outputs: int, rng: np.random.Generator) -> None:
+        super().__init__(slots, outputs)
+        self.subsets, self.atoms = subsets(self.users), not slots[0][0].width
+        self.known = [[c for c in range(self.columns) if c not in s] for s in self.subsets]
+        self.chain = [[t == s[-len(t) :] for t in self.subsets] for s in self.subsets]
+        self.mixtures = Mixtures(len(slots) * len(self.subsets), self.columns + 1, rng)
+        shape = len(slots), len(self.subsets), len(Skip._fields), self.columns, KNOTS
+        self.register_buffer("skips", torch.zeros(shape, dtype=torch.float64))
+        self.register_buffer("priors", self.tensor(_log_probabilities(slots)))
+
+    def terms(self) -> Tensor:
+        return torch.tensor(self.chain).sum(1)
+
+    def calibrate(self, samples: Samples) -> None:
+        data, fitted = np.concatenate([samples.x, samples.z], -1), {}
+        for (row, slot), (term, subset) in product(
+            enumerate(samples.slots), enumerate(self.subsets)
+        ):
+            if (key := (data[row, :64].tobytes(), term)) not in fitted:  # slots often start alike
+                least = 0.3 * np.diff(slot[subset[0]].points)[0] * self.atoms
+                columns = data[row, :, subset[0]], data[row][:, self.known[term]]
+                fitted[key] = np.array(fit_skip(*columns, warps=not self.atoms, least_error=least))
+            self.skips[row, term, :, : 1 + len(self.known[term])] = torch.from_numpy(fitted[key])
+
+    def prepare(self, samples: Samples) -> list[Tensor]:
+        data, skips = np.concatenate([samples.x, samples.z], -1), self.skips.cpu().numpy()
+        features = np.zeros(
+            (len(data), len(self.subsets), data.shape[1], self.columns + 1), np.float32
+        )
+        residuals, log_p, index = [], [], []
+        for (row, slot), (term, subset) in product(
+            enumerate(samples.slots), enumerate(self.subsets)
+        ):
+            known, law, bins = self.known[term], slot[subset[0]], samples.index[row, :, subset[0]]
+            skip = Skip(*skips[samples.which[row], term, :, : 1 + len(known)])
+            mean, features[row, term][:, [*known, -1]] = skip.predict(data[row][:, known])
+            if self.atoms:
+                residuals.append(skip.warp(law.points)[0] - mean[:, None])
+                log_p.append(np.log(law.probabilities[bins]))
+            else:
+                warped, log_slope = skip.warp(data[row, :, subset[0]])
+                residuals.append(warped - mean)
+                log_p.append(np.log(law.probabilities / law.width)[bins] - log_slope)
+            index.append(bins)
+        tensors = [self.tensor(features).flatten(0, 1), self.tensor(residuals), self.tensor(log_p)]
+        return [*tensors, self.tensor(index).long()]
+
+    def forward(self, samples: Samples, *prepared: Tensor) -> tuple[Tensor, Tensor]:
+        features, residuals, log_p, index = prepared
+        mixture = self.mixtures(features, self.members(samples, len(self.subsets)))
+        if self.atoms:
+            # The mixture stands for the posterior under the first law; reweight it to today's.
+            shift = self.tensor(_log_probabilities(samples.slots)) - self.priors[samples.which]
+            shift = shift[:, [subset[0] for subset in self.subsets]].flatten(0, 1).T[..., None]
+            logits = mixture.log_density(residuals.permute(2, 0, 1).contiguous()) + shift
+            log_q = logits.log_softmax(0).gather(0, index[None])[0]
+        else:
+            log_q = mixture.log_density(residuals)
+        scores = self.bound.scores(log_q, log_p).unflatten(0, (-1, len(self.subsets)))
+        objective = bounds.BarberAgakov.objective(log_q, log_p).mean(1).sum()
+        return objective, self.tensor(self.chain) @ scores
+
+
+def _log_probabilities(slots: Sequence[Slot]) -> Array:
+    return np.log([[law.probabilities + 1e-300 for law in slot] for slot in slots])
+
+
+def _critics(members: int, columns: int, rng: np.random.Generator) -> Perceptrons:
+    return Perceptrons(members, [columns, 64, 64, 64, 1], rng, gain=0.1)
+
+
+class Contrasts(Estimator):
+    """A critic tells real samples from those whose inputs in S were drawn again. Inputs are
+    independent, so the rate of S is I(X_S; Z, the other inputs)."""
+
+    negatives: ClassVar[int] = 1
+
+    def __init__(self, slots: Sequence[Slot], outputs: int, rng: np.random.Generator) -> None:
+        super().__init__(slots, outputs)
+        self.redrawn = np.pad(membership(self.users), [(0, 0), (0, outputs)])[:, None, None]
+        self.critics = _critics(len(slots) * len(self.redrawn), self.columns, rng)
+
+    def prepare(self, samples: Samples) -> list[Tensor]:
+        others = (
+            draw(samples.slots, samples.x.shape[1], samples.rng)[0] for _ in range(self.negatives)
+        )
+        return [torch.stack([self.standardised(samples, x) for x in (samples.x, *others)], 2)]
+
+    def forward(self, samples: Samples, *prepared: Tensor) -> tuple[Tensor, Tensor]:
+        data = prepared[0][:, None]
+        mixed = data.where(self.tensor(self.redrawn) > 0, data[:, :, :, :1])
+        outputs = self.critics(
+            mixed.flatten(0, 1).flatten(1, 2), self.members(samples, len(self.redrawn))
+        )
+        joint, *negatives = outputs.view(mixed.shape[:-1]).unbind(-1)
+        return self.contrast(joint, torch.stack(negatives))
+
+    def contrast(self, joint: Tensor, negatives: Tensor) -> tuple[Tensor, Tensor]:
+        """Train by logistic regression, whose optimum is the log-ratio and whose gradient is tame."""
+        fit = functional.logsigmoid(joint) + functional.logsigmoid(-negatives[0])
+        shift = float(self.bound is bounds.NWJ)
+        return fit.mean(-1).sum(), self.bound.scores(joint + shift, negatives[0] + shift)
+
+
+class NWJCritics(Contrasts):
+    bound = bounds.NWJ
+
+
+class SMILECritics(Contrasts):
+    bound = bounds.SMILE
+
+
+class InfoNCECritics(Contrasts):
+    bound, negatives, batch, final_samples = bounds.InfoNCE, 31, 32, 2**14
+
+    def contrast(self, joint: Tensor, negatives: Tensor) -> tuple[Tensor, Tensor]:
+        scores = self.bound.scores(joint, negatives)
+        return scores.mean(-1).sum(), scores
+
+
+class Divergences(Estimator):
+    """The paper's decomposition. With D(V) the divergence of V from the uniform law on its box,
+
+    rate of S = D(all inputs, Z) + D(other inputs) - D(all inputs) - D(other inputs, Z).
+    """
+
+    learning_rate = 2e-3
+    learns_subtracted: ClassVar[bool]
+
+    def __init__(self, slots: Sequence[Slot], outputs: int, rng: np.random.Generator) -> None:
+        super().__init__(slots, outputs)
+        inputs, z = tuple(range(self.users)), tuple(range(self.users, self.columns))
+        others = [tuple(u for u in inputs if u not in subset) for subset in subsets(self.users)]
+        self.added = [[inputs + z, *([rest] if rest else [])] for rest in others]
+        self.subtracted = [[inputs, rest + z] for rest in others]
+        learned = self.added + self.subtracted * self.learns_subtracted
+        self.learned = sorted({term for terms in learned for term in terms})
+        self.masks = [[[column in term for column in range(self.columns)]] for term in self.learned]
+        self.critics = _critics(len(slots) * len(self.learned), self.columns, rng)
+
+    def prepare(self, samples: Samples) -> list[Tensor]:
+        data = self.standardised(samples, samples.x)
+        return [data, self.tensor(samples.rng.random(data.shape))]
+
+    def criticised(
+        self, samples: Samples, data: Tensor, uniform: Tensor
+    ) -> tuple[Tensor, dict[Any, Any]]:
+        """The data placed in its unit box, and each critic's outputs on data and on uniform noise."""
+        low, high = data.detach().aminmax(dim=1, keepdim=True)
+        both = torch.cat([data, low + uniform * (high - low)], 1)[:, None] * self.tensor(self.masks)
+        outputs = self.critics(both.flatten(0, 1), self.members(samples, len(self.learned)))
+        pairs = outputs.view(len(data), len(self.learned), 2, -1).permute(1, 2, 0, 3)
+        return (data - low) / (high - low + 1e-9), dict(
+            zip(self.learned, map(tuple, pairs), strict=True)
+        )
+
+
+class MINECritics(Divergences):
+    bound, learns_subtracted = bounds.MINE, True
+
+    def forward(self, samples: Samples, *prepared: Tensor) -> tuple[Tensor, Tensor]:
+        found = {
+            term: self.bound.scores(*pair)
+            for term, pair in self.criticised(samples, *prepared)[1].items()
+        }
+        rates = [
+            torch.stack([*(found[t] for t in added), *(-found[t] for t in subtracted)]).sum(0)
+            for added, subtracted in zip(self.added, self.subtracted, strict=True)
+        ]
+        return torch.stack(list(found.values())).mean(-1).sum(), torch.stack(rates, 1)
+
+
+class NARRCritics(Divergences):
+    bound, learns_subtracted = bounds.NARR, False
+
+    def forward(self, samples: Samples, *prepared: Tensor) -> tuple[Tensor, Tensor]:
+        boxed, pairs = self.criticised(samples, *prepared)
+        histograms = {
+            t: _histogram(boxed[..., t]) for t in {t for terms in self.subtracted for t in terms}
+        }
+        rates = [
+            self.bound.scores([pairs[t] for t in added], [histograms[t] for t in subtracted])
+            for added, subtracted in zip(self.added, self.subtracted, strict=True)
+        ]
+        objective = (
+            torch.stack([bounds.NARR.lower(*pair) for pair in pairs.values()]).mean(-1).sum()
+        )
+        return objective, torch.stack(rates, 1)
+
+
+def _histogram(boxed: Tensor) -> Tensor:
+    """Each sample is shared between its nearest bins, so the inputs' network gets a gradient."""
+    slots, count, dimensions = boxed.shape
+    bins = max(2, round((count / 8) ** (1 / max(2, dimensions))))
+    place = (boxed * bins - 0.5).clamp(0, bins - 1)
+    below = place.detach().floor().clamp_max(bins - 2)
+    strides, histogram = (
+        bins ** torch.arange(dimensions, device=boxed.device),
+        boxed.new_zeros(slots, bins**dimensions),
+    )
+    for offsets in product((0, 1), repeat=dimensions):
+        cell = below + boxed.new_tensor(offsets)
+        shares = (1 - (place - cell).abs()).prod(-1)
+        histogram = histogram.scatter_add(1, (cell.long() * strides).sum(-1), shares)
+    return histogram / count
+
+
+ESTIMATORS: dict[str, Any] = {
+    "barber-agakov": Decoders,
+    "narr": NARRCritics,
+    "mine": MINECritics,
+    "nwj": NWJCritics,
+    "smile": SMILECritics,
+    "infonce": InfoNCECritics,
+}
