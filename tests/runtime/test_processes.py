@@ -87,3 +87,9 @@ def test_an_offline_wandb_run_can_be_read_back(tmp_path):
     assert [row["step"] for row in history] == [1, 2, 3]
     assert history[-1]["best"] == pytest.approx(-0.0925000777)
     assert any(record.get("config", {}).get("update", {}).get("population") for record in records)
+
+
+def test_two_devices_train_one_model_on_their_own_samples(root):
+    channel, options = f"{root}/examples/channels.py:one_bit", {"snr_db": 0, "rounds": 30}
+    shared, alone = (entrolab.capacity(channel, devices=n, **options) for n in (2, 1))
+    assert shared.value != alone.value and shared.value == pytest.approx(0.369, abs=0.015)

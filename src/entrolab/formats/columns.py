@@ -44,8 +44,9 @@ def read_columns(
         at = headers[-1] if headers else first - 1
         header = rows[at].cells if 0 <= at < len(rows) else []
         rows = rows[at + 1 :]
+        width = max((len(row.cells) for row in rows), default=0)
         frame, places = (
-            pd.DataFrame([row.cells for row in rows]).fillna(""),
+            pd.DataFrame([row.cells + [""] * (width - len(row.cells)) for row in rows]),
             [row.place for row in rows],
         )
         if wide := [row for row in rows if 1 < len(header) < len(row.cells)]:

@@ -224,7 +224,7 @@ class Contrasts(Estimator):
 
 
 class NWJCritics(Contrasts):
-    bound = bounds.NWJ
+    bound, final_samples = bounds.NWJ, 2**19
 
 
 class SMILECritics(Contrasts):

@@ -75,11 +75,14 @@ class Mixture:
         return (heights - 0.5 * self._standardised(residual) ** 2).logsumexp(-3)
 
     def log_mass(self, low: Tensor, high: Tensor) -> Tensor:
-        below, above = self._standardised(low), self._standardised(high)
+        # In float32 the gradient of log_ndtr is NaN far out.
+        below, above = (self._standardised(end).double().clamp(-1e3, 1e3) for end in (low, high))
         flip = below + above > 0  # the lower tail keeps its digits
         near, far = (
             torch.special.log_ndtr(a.where(flip, b)) for a, b in ((-below, above), (-above, below))
         )
         return (
-            self.log_weights + near + torch.log(-torch.expm1((far - near).clamp_max(-1e-6)))
-        ).logsumexp(-3)
+            (self.log_weights + near + torch.log(-torch.expm1((far - near).clamp_max(-1e-6))))
+            .logsumexp(-3)
+            .to(low)
+        )

@@ -39,11 +39,15 @@ def turns(channel: Channel) -> list[Channel]:
 def widest_law(channel: Channel, user: int, family: Family) -> Law:
     """The law of most entropy within the limits, which assumes nothing about the channel."""
     if family == "points":
-        law = Law(np.linspace(*channel.span(user, tails=2 / 3), _POINTS), np.ones(_POINTS))
+        low, high = channel.span(user, tails=2 / 3)
+        # Under a mean limit most of the mass is near 0, so the points crowd there.
+        crowded = low == 0 and high > 4 * channel.limits[user] and channel.exponent == 1
+        points = low + (high - low) * np.linspace(0, 1, _POINTS) ** (1.7 if crowded else 1)
+        law = Law(points, np.gradient(points))
     else:
         edges, width = np.linspace(*channel.span(user), _BINS + 1, retstep=True)
         law = Law(edges[:-1] + width / 2, np.ones(_BINS), float(width))
-    return _within_limit(channel, user, law, np.zeros(len(law.points)))
+    return _within_limit(channel, user, law, np.log(law.probabilities))
 
 
 def _within_limit(channel: Channel, user: int, law: Law, logits: Array) -> Law:
@@ -107,7 +111,8 @@ def improved_law(
     else:
         advantage = totals / (counts + 5)
     before = np.log(law.probabilities)
-    logits = before + 0.6 * velocity + rate * (advantage + price * costs)
+    # Mass points separate slowly, and their few probabilities can bear more noise than a density.
+    logits = before + (0.6 if law.width else 0.88) * velocity + rate * (advantage + price * costs)
     moved = _within_limit(channel, user, law, np.maximum(logits, logits.max() - 40))
     velocity[:] = (np.log(moved.probabilities) - before).clip(-1, 1)
     return moved

@@ -80,7 +80,7 @@ class ExactCapacityTask(Task):
         effort = (
             sum(sizes) * 2**channel.users
             if channel.additive
-            else prod(sizes) * 10 // min(sizes) * channel.users
+            else prod(sizes) * 30 // min(sizes) * channel.users
         )
         effort = max(effort, 0 if channel.table is None else channel.table.size // 8)
         starts = int(np.clip(_WORK / (effort * self.slots * len(self.weights)), 2, 12))
@@ -124,7 +124,7 @@ class ExactCapacityTask(Task):
                 solved = len(bound.law.points) > 1 or channel.kind == "table"
                 law = (bound if solved else solve_single_user(channel.pooled(subset))).law
                 slots.append([*silent[: subset[0]], law, *silent[subset[0] + 1 :]])
-        slots = [silent, *([_without_dust(law) for law in slot] for slot in slots)]
+        slots = [silent, *([_without_dust(law, 1e-11) for law in slot] for slot in slots)]
         rates = np.array([slot_rates(channel, slot) for slot in slots])
         shares = region.best_shares(channel, slots, rates, self.weights)
 
@@ -162,8 +162,8 @@ class ExactCapacityTask(Task):
         )
 
 
-def _without_dust(law: Law) -> Law:
-    kept = law.probabilities > 1e-11
+def _without_dust(law: Law, least: float) -> Law:
+    kept = law.probabilities > least
     return Law(law.points[kept], law.probabilities[kept] / law.probabilities[kept].sum())
 
 
@@ -176,4 +176,4 @@ def _merged(channel: Channel, law: Law, radius: float) -> Law:
     cluster = np.unique(cluster, return_inverse=True)[1]
     masses = np.bincount(cluster, law.probabilities)
     points = np.bincount(cluster, law.probabilities * law.points) / masses
-    return Law(points.clip(law.points.min(), law.points.max()), masses)
+    return _without_dust(Law(points.clip(law.points.min(), law.points.max()), masses), 1e-8)

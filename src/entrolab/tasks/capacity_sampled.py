@@ -186,6 +186,7 @@ class SampledCapacityTask(TrainedTask):
 
         rates = np.zeros((len(slots), self.weights.shape[1]))
         rates[1:] = [metric.mean() for metric in measure(range(len(trained)), count // 16, _CHOICE)]
+        rates[1:] = rates[1:].clip(1e-6)  # a poor estimate is no reason to prefer silence
         shares = region.best_shares(channel, slots, rates, region.subset_weights(self.directions))
         # The slots are now fixed, and samples that played no part in choosing them measure them.
         used = np.flatnonzero(shares[:, 1:].any(0))

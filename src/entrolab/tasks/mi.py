@@ -14,7 +14,7 @@ from entrolab.models.bounds import BarberAgakov
 from entrolab.models.stacks import Mixtures
 from entrolab.results.mi import MiResult
 from entrolab.solvers.parallel import in_threads
-from entrolab.solvers.skip import fit_skip
+from entrolab.solvers.skip import fit_skip, smoothed_scores
 from entrolab.tasks.base import to_arrays
 from entrolab.tasks.trained import TrainedTask
 
@@ -26,7 +26,7 @@ _MOST_SKIP_ROWS = 30_000
 class MiTask(TrainedTask):
     """I(X;Y|G) as the sum over X's columns of h(Xⱼ | earlier ones, G) - h(Xⱼ | those and Y).
 
-    Columns are replaced by their normal scores, so no monotone rescaling changes anything. Each
+    Columns are replaced by their normal scores, which undoes any monotone rescaling. Each
     conditional density is fitted once per fold, stopped early on rows held out of its training, and
     scores only the rows of its own fold.
     """
@@ -48,16 +48,15 @@ class MiTask(TrainedTask):
         )
         # Sorting first makes the answer independent of the order of the rows.
         ranks = np.array([rankdata(table, method, axis=0) for method in ("min", "max")])
-        ranks = ranks[:, np.lexsort(ranks[0].T)][:, self.stream(0).permutation(len(table))]
+        shuffled = np.lexsort(ranks[0].T)[self.stream(0).permutation(len(table))]
+        ranks = ranks[:, shuffled]
         self.masses = (ranks[1] - ranks[0] + 1) / len(table)
         self.edges = ndtri(
             np.array([ranks[0] - 1, ranks.sum(0) / 2 - 0.5, ranks[1]]) / len(table)
         ).clip(-6, 6)
 
         first, second, known = ([names.index(name) for name in part] for part in (x, y, given))
-        first, second = sorted(
-            (first, second), key=lambda part: (len(part), self.masses[:, part].mean(), part)
-        )
+        first, second = sorted((first, second), key=self._difficulty)
         first = [
             column for column in first if self.masses[0, column] < 1
         ]  # a constant says nothing
@@ -70,6 +69,8 @@ class MiTask(TrainedTask):
             )
             if context  # with none, the density is the normal scores' own, and the term is zero
         ]
+        views = (self._smoothed(table[shuffled], stride) for stride in (16, 2))
+        self.edges[1] = max(views, key=self._sharpness)
         self.train_model(Mixtures(len(self.terms) * FOLDS, len(names) + 1, self.stream(1)))
         order = np.arange(len(table))
         folds = [np.r_[order[order % FOLDS == f], order[order % FOLDS != f]] for f in range(FOLDS)]
@@ -79,6 +80,26 @@ class MiTask(TrainedTask):
         self.best_fit = np.full(len(self.orders), -np.inf)
         self.scores, self.fruitless = np.zeros((len(self.orders), max(self.tested))), 0
         self.prepared: list[Tensor] = []
+
+    def _difficulty(self, columns: list[int]) -> tuple[int, float, list[int]]:
+        """Predict the side with fewer columns; then a few classes, a continuum, or many classes."""
+        mass = float(self.masses[:, columns].mean())
+        return len(columns), -mass if mass > 0.1 else mass, columns
+
+    def _smoothed(self, table: Array, stride: int) -> Array:
+        scores = self.edges[1].copy()
+        for column in np.flatnonzero(self.masses.max(0) < 1.5 / len(table)):
+            scores[:, column] = smoothed_scores(table[:, column], scores[:, column], stride)
+        return scores
+
+    def _sharpness(self, scores: Array) -> float:
+        """How well half of the rows predict the other half, in the first term."""
+        _, column, context = self.terms[0]
+        fitted, held = scores[: 2 * _MOST_SKIP_ROWS : 2], scores[1 : 2 * _MOST_SKIP_ROWS : 2]
+        skip = fit_skip(fitted[:, column], fitted[:, context], warps=True)
+        warped, log_slope = skip.warp(held[:, column])
+        errors = warped - skip.predict(held[:, context])[0]
+        return float(np.mean(log_slope + held[:, column] ** 2 / 2 - 4 * np.log1p(errors**2 / 7)))
 
     def _prepare(self, member: int) -> list[Array]:
         """Features, residuals at each row's middle and edges, and the reference's log-likelihood."""

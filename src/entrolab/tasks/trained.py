@@ -4,7 +4,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
+from torch.optim.swa_utils import AveragedModel
 
 from entrolab.tasks.base import Task
 
@@ -17,7 +17,7 @@ class TrainedTask(Task):
 
     def train_model(self, model: nn.Module) -> None:
         self.model: Any = model
-        self.average = AveragedModel(model, multi_avg_fn=get_ema_multi_avg_fn(0.95))
+        self.average = AveragedModel(model, multi_avg_fn=_move_towards)
         self.average.requires_grad_(False)
 
     @property
@@ -38,3 +38,10 @@ class TrainedTask(Task):
         self.manual_backward(0 * self.placeholder - objective)  # DDP expects every parameter
         adam.step()
         self.average.update_parameters(self.model)
+
+
+@torch.no_grad()
+def _move_towards(averages: Any, current: Any, count: Any) -> None:
+    """torch's own moving average is a closure, which cannot be sent to other ranks."""
+    for average, parameter in zip(averages, current, strict=True):
+        average.lerp_(parameter, 0.05)
