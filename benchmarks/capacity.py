@@ -70,12 +70,14 @@ def sampled():
         result = entrolab.capacity("gaussian", snr_db=snrs, seed=7)
         errors = np.abs(result.rates - result.highs).max(), (result.highs - result.lows).max()
         print(
-            f"| Gaussian, {snrs} dB | {errors[0]:.4f} | {errors[1]:.4f} | {result.solve_seconds:.0f} |",
+            f"| Gaussian, {snrs} dB | {errors[0]:.4f} | {errors[1]:.4f} | "
+            f"{result.solve_seconds:.0f} |",
             flush=True,
         )
     result = entrolab.capacity(f"{EXAMPLES}:saturating", snr_db=40, fixed_inputs=True, seed=7)
     print(
-        f"| tanh, 40 dB | {6.0991 - result.value:.4f} | {6.0991 - result.low:.4f} | {result.solve_seconds:.0f} |"
+        f"| tanh, 40 dB | {6.0991 - result.value:.4f} | {6.0991 - result.low:.4f} | "
+        f"{result.solve_seconds:.0f} |"
     )
 
 
@@ -88,7 +90,8 @@ def exact():
     for channel, options in cases:
         result = entrolab.capacity(channel, **options)
         print(
-            f"| {channel} {options} | {result.low:.6f} | {result.high:.6f} | {result.solve_seconds:.1f} |",
+            f"| {channel} {options} | {result.low:.6f} | {result.high:.6f} | "
+            f"{result.solve_seconds:.1f} |",
             flush=True,
         )
 

@@ -8,7 +8,7 @@ import numpy as np
 
 
 def faded(x, y, rng):
-    """Two users under Rayleigh fading that the receiver knows, through a clipping 3-bit converter."""
+    """Two users, Rayleigh fading that the receiver knows, and a clipping 3-bit converter."""
     gains = rng.rayleigh(0.5**0.5, (len(x), 2))
     received = gains[:, 0] * x + gains[:, 1] * y + rng.standard_normal(len(x))
     level = np.floor(received / 2).clip(-4, 3)

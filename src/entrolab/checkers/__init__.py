@@ -1,5 +1,5 @@
 """One module per command, each with ``check(folder, claims)``.
 
-The mathematics here is written a second time on purpose: no checker imports ``information``, and
-none imports torch.
+The mathematics here is written a second time on purpose: a checker uses the search's code only for
+proposals that need no trust, and torch only to sample a simulator.
 """

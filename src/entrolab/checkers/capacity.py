@@ -1,4 +1,4 @@
-"""Checks a capacity region: the inputs' limits, each slot's rates, the points, and the converses."""
+"""Checks a capacity region: the inputs' limits, the slots' rates, the points and the converses."""
 
 from itertools import combinations
 from pathlib import Path
@@ -30,7 +30,7 @@ def check(folder: Path, claims: dict[str, Any], simulator: Any = None) -> Verdic
     found, errors = np.zeros((2, shares.shape[1], len(subsets)))
     findings = {"inputs": "independent; peaks hold in every slot, and cost limits on average"}
     if channel["kind"] != "simulator":
-        found[used] = [channels.rates(channel, witness, slot, subsets) for slot in used]
+        found[used] = [channels.rates(channel, witness, int(slot), subsets) for slot in used]
         findings["rates"] = "recomputed from the channel's law"
     elif claims["guarantee"] == "none":
         return Verdict(True, findings | {"rates": "estimates only"}, claimed=False)
@@ -45,7 +45,8 @@ def check(folder: Path, claims: dict[str, Any], simulator: Any = None) -> Verdic
             slot, subset = np.argwhere(~(excess <= 0))[0]
             claimed, true = (rates[used[slot], subset] for rates in (witness[name], found))
             raise Refuted(
-                f"slot {used[slot]} claims {claimed:.9f} for {claims['subsets'][subset]}, but gives {true:.9f}"
+                f"slot {used[slot]} claims {claimed:.9f} for {claims['subsets'][subset]}, "
+                f"but gives {true:.9f}"
             )
 
     if claims["guarantee"] in ("exact", "quadrature"):

@@ -120,7 +120,10 @@ def converse(
         dark = channel["dark_current"]
         ends = np.sqrt([dark, top + dark])
         means = (
-            np.linspace(*ends, int(max(np.ptp(ends), top / 2 if top < 1 else 0) * 1024) + 1025) ** 2
+            np.linspace(
+                ends[0], ends[1], int(max(np.ptp(ends), top / 2 if top < 1 else 0) * 1024) + 1025
+            )
+            ** 2
         )
         grid, convex = means - dark, xlogy(means, means)
         logs = np.log(masses @ _poisson(x[:, None] + dark, top + dark) + 1e-300)

@@ -134,5 +134,6 @@ def _require_modest_span(made: Channel, estimator: str) -> None:
     most = 250 if made.kind == "poisson" else 200_000 if by_power and estimator != "exact" else 5000
     if span > most:
         raise InputError(
-            f"these limits let the inputs cover {span:,.0f} noise deviations; at most {most:,} are supported"
+            f"these limits let the inputs cover {span:,.0f} noise deviations; "
+            f"at most {most:,} are supported"
         )

@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 from entrolab.commands.base import Sources, command
 from entrolab.commands.verify import verify as check
@@ -20,7 +21,7 @@ def report(runs: Sources, *, out: str | Path = "report", verify: bool = True) ->
             report's, where files of the same names are replaced.
         verify: Recheck each run for the table.
     """
-    given = [
+    given: list[Any] = [
         getattr(run, "out", run) for run in (runs if isinstance(runs, list | tuple) else [runs])
     ]
     if not all(isinstance(run, str | Path) for run in given):

@@ -65,7 +65,7 @@ def _matrix(rows: list[Row], place: str) -> list[list[float]]:
             raise InputError(
                 f"{row.place}: {len(row.cells)} entries, but the last row has {len(body[-1].cells)}"
             )
-    return [[float(min(value, 2)) for value in row.numbers()] for row in body]
+    return [[float(value) if abs(value) < 2 else np.inf for value in row.numbers()] for row in body]
 
 
 def is_simulator(source: Any) -> bool:
@@ -107,7 +107,8 @@ def load_simulator(
         signature.bind(*range(users), **({"rng": None} if wants_rng else {}))
     except TypeError:
         raise InputError(
-            f"{place}{signature} must take one array for each of the {users} users that the limits name"
+            f"{place}{signature} must take one array for each of the "
+            f"{users} users that the limits name"
         ) from None
     wants_tensors = any("Tensor" in str(p.annotation) for p in signature.parameters.values())
 
@@ -126,11 +127,13 @@ def load_simulator(
             or not 0 < z.size <= len(x) * MOST_OUTPUTS
         ):
             raise InputError(
-                f"{place} must return numbers: one, or a row of up to {MOST_OUTPUTS}, for each of its {len(x)} inputs, not {z.dtype} of shape {z.shape}"
+                f"{place} must return numbers: one, or a row of up to {MOST_OUTPUTS}, for each of its "
+                f"{len(x)} inputs, not {z.dtype} of shape {z.shape}"
             )
         if not np.isfinite(z).all():
             raise InputError(
-                f"{place} returned NaN or infinity for the input {x[np.argwhere(~np.isfinite(z))[0, 0]]}"
+                f"{place} returned NaN or infinity "
+                f"for the input {x[np.argwhere(~np.isfinite(z))[0, 0]]}"
             )
         return z.reshape(len(x), -1).astype(float)
 

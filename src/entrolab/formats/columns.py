@@ -95,7 +95,8 @@ def _numbers(cells: Any, name: str, places: list[str], source: str) -> Array:
         categories, codes = np.unique(text.to_numpy(str), return_inverse=True)
         if len(categories) > MOST_CATEGORIES:
             raise InputError(
-                f"{source}: column {name!r} is text with {len(categories)} different values; at most {MOST_CATEGORIES} categories are supported"
+                f"{source}: column {name!r} is text with {len(categories)} different values; "
+                f"at most {MOST_CATEGORIES} categories are supported"
             )
         values, bad = codes.astype(float), (text == "").to_numpy()
     if bad.any():

@@ -83,7 +83,9 @@ class Channel:
             return np.arange(self.table.shape[user], dtype=float)
         low, high = self.exact_span(user)
         ends = self.in_noise_units(np.array([low, top or high]))
-        even = np.linspace(*ends, int(min(most, 2 * np.ceil((ends[1] - ends[0]) / step / 2) + 1)))
+        even = np.linspace(
+            ends[0], ends[1], int(min(most, 2 * np.ceil((ends[1] - ends[0]) / step / 2) + 1))
+        )
         points = (even / 2) ** 2 - self.dark_current if self.kind == "poisson" else even
         points[[0, -1]] = low, top or high
         return points

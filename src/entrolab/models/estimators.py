@@ -73,7 +73,7 @@ class Estimator(nn.Module, ABC):
 
     @abstractmethod
     def forward(self, samples: Samples, *prepared: Tensor) -> tuple[Tensor, Tensor]:
-        """The objective to maximise, and scores, (slots, subsets, samples), with the rates as means."""
+        """The objective to maximise, and the scores: (slots, subsets, samples)."""
 
     def terms(self) -> Tensor:
         """How many of ``bound``'s scores each subset's score is the sum of."""
@@ -217,7 +217,7 @@ class Contrasts(Estimator):
         return self.contrast(joint, torch.stack(negatives))
 
     def contrast(self, joint: Tensor, negatives: Tensor) -> tuple[Tensor, Tensor]:
-        """Train by logistic regression, whose optimum is the log-ratio and whose gradient is tame."""
+        """Train by logistic regression: its optimum is the log-ratio and its gradient is tame."""
         fit = functional.logsigmoid(joint) + functional.logsigmoid(-negatives[0])
         shift = float(self.bound is bounds.NWJ)
         return fit.mean(-1).sum(), self.bound.scores(joint + shift, negatives[0] + shift)
@@ -266,7 +266,7 @@ class Divergences(Estimator):
     def criticised(
         self, samples: Samples, data: Tensor, uniform: Tensor
     ) -> tuple[Tensor, dict[Any, Any]]:
-        """The data placed in its unit box, and each critic's outputs on data and on uniform noise."""
+        """The data in its unit box, and each critic's outputs on data and on uniform noise."""
         low, high = data.detach().aminmax(dim=1, keepdim=True)
         both = torch.cat([data, low + uniform * (high - low)], 1)[:, None] * self.tensor(self.masks)
         outputs = self.critics(both.flatten(0, 1), self.members(samples, len(self.learned)))

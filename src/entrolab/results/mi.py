@@ -24,5 +24,6 @@ class MiResult(Result):
     def summary(self) -> dict[str, str]:
         return {
             self.quantity: f"{self.value:.4f} {self.units}: an estimate, not a bound",
-            "95% interval": f"{self.low:.4f} to {self.high:.4f}, for sampling error in {self.rows:,} rows",
+            "95% interval": f"{self.low:.4f} to {self.high:.4f}, "
+            f"for sampling error in {self.rows:,} rows",
         }

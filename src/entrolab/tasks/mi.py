@@ -102,7 +102,7 @@ class MiTask(TrainedTask):
         return float(np.mean(log_slope + held[:, column] ** 2 / 2 - 4 * np.log1p(errors**2 / 7)))
 
     def _prepare(self, member: int) -> list[Array]:
-        """Features, residuals at each row's middle and edges, and the reference's log-likelihood."""
+        """Features, residuals at each row's two edges, and the reference's log-likelihood."""
         (_, column, context), rows = self.terms[member // FOLDS], self.orders[member]
         (low, middle, high), masses = self.edges[:, rows, column], self.masses[rows, column]
         known, tied = self.edges[1][rows][:, context], masses > 1.5 / len(rows)
