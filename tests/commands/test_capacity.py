@@ -160,11 +160,12 @@ def test_the_papers_network_keeps_peak_and_mean_limits(solve):
     [
         {"peak": [1, 2], "resolution": 2},
         {"snr_db": [5, 0], "resolution": 0},
+        {"snr_db": 5, "peak": 3, "estimator": "barber-agakov"},
         {"snr_db": 5, "estimator": "narr"},
     ],
 )
 def test_resume_is_bit_for_bit(options, tmp_path):
-    rounds = 2 if "peak" in options else 8
+    rounds = 2 if options.get("resolution") else 8
     entrolab.capacity("gaussian", rounds=rounds - 1, out=tmp_path, wandb="disabled", **options)
     resumed = entrolab.resume(tmp_path, rounds=rounds)
     straight = entrolab.capacity(config=tmp_path / "config.yaml")

@@ -127,7 +127,7 @@ def load_simulator(
             or not 0 < z.size <= len(x) * MOST_OUTPUTS
         ):
             raise InputError(
-                f"{place} must return numbers: one, or a row of up to {MOST_OUTPUTS}, for each of its "
+                f"{place} must return numbers: 1 to {MOST_OUTPUTS} for each of its "
                 f"{len(x)} inputs, not {z.dtype} of shape {z.shape}"
             )
         if not np.isfinite(z).all():

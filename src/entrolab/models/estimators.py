@@ -267,7 +267,7 @@ class Divergences(Estimator):
         self, samples: Samples, data: Tensor, uniform: Tensor
     ) -> tuple[Tensor, dict[Any, Any]]:
         """The data in its unit box, and each critic's outputs on data and on uniform noise."""
-        low, high = data.detach().aminmax(dim=1, keepdim=True)
+        low, high = data.amin(1, keepdim=True), data.amax(1, keepdim=True)
         both = torch.cat([data, low + uniform * (high - low)], 1)[:, None] * self.tensor(self.masks)
         outputs = self.critics(both.flatten(0, 1), self.members(samples, len(self.learned)))
         pairs = outputs.view(len(data), len(self.learned), 2, -1).permute(1, 2, 0, 3)

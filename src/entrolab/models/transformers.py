@@ -31,14 +31,18 @@ class InputTransformers(nn.Module):
     def forward(self) -> Tensor:
         """(slots, users, ATOMS) inputs, in float64."""
         channel = self.channel
-        x = (self.noise + self.network(self.noise)).double().view(-1, channel.users, ATOMS)
+        # The small factor keeps the inputs from outrunning the critics that judge them.
+        x = (self.noise + 0.03 * self.network(self.noise)).double().view(-1, channel.users, ATOMS)
         peaks, limits = (
             x.new_tensor(values)[:, None] for values in (channel.peaks, channel.limits)
         )
         if peaks.isfinite().all():
             x, most = peaks * (x.tanh() if channel.signed else (2 * x - 1).sigmoid()), 1.0
         else:
-            x, most = x if channel.signed else functional.softplus(2 * x), torch.inf
+            x, most = (
+                x - x.mean(-1, keepdim=True) if channel.signed else functional.softplus(2 * x),
+                torch.inf,
+            )
         if limits.isfinite().all():
             room = limits * (1 - 1e-12) / (x**channel.exponent).mean(-1, keepdim=True)
             x = x * (room ** (1 / channel.exponent)).clamp_max(most)

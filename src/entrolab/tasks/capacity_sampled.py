@@ -62,7 +62,7 @@ class SampledCapacityTask(TrainedTask):
             family = (
                 "points"
                 if channel.kind == "poisson"
-                else inputs.suited_family(channel, self.simulate, rng)
+                else inputs.suited_family(channel, self.simulate, self.stream(_SETUP, 2))
             )
         self.arguments["family"] = family
 
@@ -144,7 +144,7 @@ class SampledCapacityTask(TrainedTask):
         objective, scores = self.model(batch, *self.model.prepare(batch))
         aim = (scores.mean(-1) * self.model.tensor(self.weights)).sum()
         (slope,) = torch.autograd.grad(aim, x, retain_graph=True)
-        return objective + (drawn * slope).sum(), scores
+        return objective + (drawn * slope).sum() * (self.rounds >= _WARM_UP), scores
 
     def _improve_laws(self, samples: Samples, scores: Array, decay: float) -> None:
         size = self.velocity.shape[-1]
