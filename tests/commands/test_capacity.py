@@ -57,6 +57,21 @@ def test_one_user_from_both_sides(solve, channel, options, known, digits):
     assert result.low <= result.value <= result.high <= result.low + 6.9e-5
 
 
+@pytest.mark.parametrize(
+    "options", [{"peak": 1e-9}, {"peak": 1e-9, "dark_current": 1e4}, {"peak": 200, "mean": 1}]
+)
+def test_extreme_poisson_limits(solve, options):
+    result = solve("poisson", **options)
+    assert result.low <= result.high < result.low + 1e-4
+
+
+def test_a_region_with_a_useless_user_can_be_drawn(solve, tmp_path):
+    result = solve(np.eye(3)[:, None, :], rounds=1, resolution=1)
+    assert result.rates == pytest.approx([np.log2(3), 0, np.log2(3)])
+    entrolab.report(result, out=tmp_path / "figures")
+    assert (tmp_path / "figures/region-1.png").exists()
+
+
 def test_a_small_peak_uses_two_points(solve):
     result = solve("gaussian", peak=1.5)
     (law,) = result.slots[result.shares[0].argmax()]

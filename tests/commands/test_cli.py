@@ -69,6 +69,12 @@ def test_the_command_line_beats_the_config(cli, tmp_path):
     assert (config["seed"], config["learning_rate"], config["rounds"]) == (2, 0.01, 1)
 
 
+def test_a_sweep_checks_its_whole_grid_first(cli, tmp_path):
+    (tmp_path / "s.yaml").write_text("command: ingleton\ngrid: {alphabet: [2, -2]}")
+    status, _, message = cli("sweep", "s.yaml", "--out", "runs")
+    assert status == 2 and "s.yaml, combination 2" in message and not (tmp_path / "runs").exists()
+
+
 def test_a_run_is_never_overwritten(cli, ingleton_run):
     before = (ingleton_run.out / "result.json").read_bytes()
     status, _, message = cli("ingleton", "--out", ingleton_run.out)

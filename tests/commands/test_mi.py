@@ -51,6 +51,26 @@ def test_categories_and_a_dependence_with_no_correlation():
     assert entrolab.mi(frame, x="one", y="x").value < 1e-3
 
 
+def test_awkward_columns():
+    x, noise = normal(2, 2000)
+    assert entrolab.mi(np.c_[np.exp(100 * x), x + noise], x=0, y=1).value == pytest.approx(
+        0.5, abs=0.08
+    )
+    assert entrolab.mi(np.c_[x, 10 * x + noise][:50], x=0, y=1).value > 2.3
+    codes = np.arange(2000) % 50
+    assert entrolab.mi(np.c_[codes, codes * 17 % 50], x=0, y=1).value == pytest.approx(
+        np.log2(50), abs=0.1
+    )
+    assert entrolab.mi(np.c_[x, x, x + noise], x=[0, 1], y=2).value == pytest.approx(0.5, abs=0.08)
+    x[1] = x[0]
+    assert entrolab.mi(np.c_[x, 100 * x + noise], x=0, y=1).value == pytest.approx(6.644, abs=0.1)
+
+
+def test_copied_rows_are_refused():
+    with pytest.raises(entrolab.InputError, match="800 of the 1,000 rows are copies"):
+        entrolab.mi(normal(200, 2).repeat(5, axis=0), x=0, y=1)
+
+
 def test_many_useless_columns_do_not_look_like_information():
     assert entrolab.mi(normal(200, 12), x=0, y=list(range(1, 12))).value < 0.02
 

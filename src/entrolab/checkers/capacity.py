@@ -14,6 +14,8 @@ from entrolab.formats.tables import read_text
 
 _ROUNDING, _QUADRATURE = 1e-9, 1e-7
 _SIGNIFICANT = 6  # standard errors
+# A generous deviation of one score, in nats per user, and the samples behind an interrupted run.
+_SAMPLING = {"barber-agakov": (1.5, 2**14), "infonce": (1.5, 2**10), "nwj": (10, 2**15)}
 
 
 def check(folder: Path, claims: dict[str, Any], simulator: Any = None) -> Verdict:
@@ -24,6 +26,11 @@ def check(folder: Path, claims: dict[str, Any], simulator: Any = None) -> Verdic
     inside = np.array([[user in s for user in range(users)] for s in subsets], float)
     _check_limits(channel, witness)
     _check_points(folder, claims, witness, inside)
+
+    if claims["guarantee"] == "none" and claims["low"] is not None:
+        raise Refuted("an estimate has no lower limit")
+    if channel["kind"] == "simulator" and any(high is not None for high in claims["highs"]):
+        raise Refuted("no converse is known for a simulator")
 
     shares = witness["shares"]
     used = np.flatnonzero(shares.any(0))
@@ -54,13 +61,10 @@ def check(folder: Path, claims: dict[str, Any], simulator: Any = None) -> Verdic
         require("slot_rates", _QUADRATURE, sign=-1)
         require("slot_lows", _ROUNDING)
     elif claims["guarantee"] != "none":
-        # One score's deviation is near 1 nat per user; NWJ's has a heavy tail.
-        deviation = (20 if claims["estimator"] == "nwj" else 1.5) * inside.sum(1) ** 0.5 / unit
-        theirs = deviation / max(claims["samples"], 1024) ** 0.5
+        deviation, fewest = _SAMPLING[claims["estimator"]]
+        theirs = deviation * (inside.sum(1) / max(claims["samples"], fewest)) ** 0.5 / unit
         require("slot_rates", _SIGNIFICANT * np.hypot(errors, theirs))
         require("slot_lows", _SIGNIFICANT * errors + 0.005)
-    elif claims["low"] is not None:
-        raise Refuted("an estimate has no lower limit")
 
     reached = (shares @ found).max(0)
     if claims["quadrature"] and not np.all(claims["quadrature"] <= reached + _QUADRATURE):
@@ -125,6 +129,8 @@ def _check_points(
             or claims[headline] != claims[best][-1]
         ):
             raise Refuted(f"{headline} or {best} is not reached by any point of region.csv")
+    if claims["lows"] is not None and not np.all(np.less_equal(claims["lows"], claims["rates"])):
+        raise Refuted("a lower limit is above its estimate")
     if claims["high"] != claims["highs"][-1] or (claims["low"] is None) != (claims["lows"] is None):
         raise Refuted("low or high is not the sum rate's")
 

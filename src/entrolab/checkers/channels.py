@@ -119,16 +119,12 @@ def converse(
     if channel["kind"] == "poisson":
         dark = channel["dark_current"]
         ends = np.sqrt([dark, top + dark])
-        means = (
-            np.linspace(
-                ends[0], ends[1], int(max(np.ptp(ends), top / 2 if top < 1 else 0) * 1024) + 1025
-            )
-            ** 2
-        )
+        means = np.unique(np.linspace(ends[0], ends[1], int(np.ptp(ends) * 1024) + 1025) ** 2)
         grid, convex = means - dark, xlogy(means, means)
         logs = np.log(masses @ _poisson(x[:, None] + dark, top + dark) + 1e-300)
         tables = (
-            _poisson(part[:, None], top + dark) for part in np.array_split(means, len(means) // 512)
+            _poisson(part[:, None], top + dark)
+            for part in np.array_split(means, 1 + len(means) // 512)
         )
         duals = np.concatenate([-entr(rows).sum(1) - rows @ logs for rows in tables])
     else:
@@ -143,8 +139,8 @@ def converse(
     # convex - duals is convex, so on each cell it lies above its neighbour's chord, extended.
     widths = np.diff(grid)
     bends = np.diff(np.diff(convex) / widths - np.diff(duals) / widths).clip(0)
-    between = max((duals[2:] + bends * widths[1:]).max(), duals[0] + bends[0] * widths[0])
-    return float(max(duals.max(), between, beyond))
+    between = np.r_[duals[2:] + bends * widths[1:], duals[0] + bends[0] * widths[0]]
+    return float(np.max(np.r_[duals, between, beyond]))
 
 
 def _gaussian_divergences(

@@ -78,8 +78,13 @@ class Command:
         rules = ConfigDict(extra="forbid", allow_inf_nan=False)
         return create_model(self.name, __config__=rules, **fields)
 
-    def invoke(self, given: dict[str, Any], defaults: dict[str, Any], swept: bool = False) -> Any:
-        """Call the function with ``given`` over the config's options over ``defaults``."""
+    def invoke(self, given: dict[str, Any], defaults: dict[str, Any]) -> Any:
+        return self.function(**self.validated(given, defaults))
+
+    def validated(
+        self, given: dict[str, Any], defaults: dict[str, Any], swept: bool = False
+    ) -> dict[str, Any]:
+        """The function's arguments: ``given`` over the config's options over ``defaults``."""
         path = Path(given["config"]) if self.solves and given.get("config") else None
         configured = self._read_config(path) if path else {}
         if configured.pop("grid", None) and not swept:
@@ -107,7 +112,7 @@ class Command:
             raise InputError(place + self._explain(name, error, unnamed)) from None
         if self.solves and options["out"] is not None and is_lead_process():
             require_unused(Path(options["out"]))
-        return self.function(**options)
+        return options
 
     def _wants_plain(self, name: str) -> bool:
         field = self.model.model_fields.get(name)

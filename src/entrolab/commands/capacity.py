@@ -127,6 +127,8 @@ def _checked_channel(problem: dict[str, Any]) -> Channel:
 
 def _require_modest_span(made: Channel, estimator: str) -> None:
     totals = np.sum([made.exact_span(user) for user in range(made.users)], axis=0)
+    if made.kind == "poisson" and np.isfinite(made.peaks[0]):
+        totals[1] = sum(made.peaks)
     span, by_power = (
         np.ptp(made.in_noise_units(totals)),
         made.kind == "gaussian" and np.isinf(made.peaks[0]),

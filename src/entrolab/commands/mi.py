@@ -3,9 +3,12 @@
 from collections.abc import Sequence
 from typing import Unpack
 
+import numpy as np
+
 from entrolab.commands.base import RunOptions, Source, command
 from entrolab.errors import InputError
 from entrolab.formats.columns import Column, read_columns
+from entrolab.information.vectors import Array
 from entrolab.results.mi import MiResult
 from entrolab.solvers.sizing import require_memory
 
@@ -44,6 +47,7 @@ def mi(
         raise InputError(f"column {repeated[0]!r} is named more than once")
     if len(data) < LEAST_ROWS:
         raise InputError(f"the table has {len(data)} rows; an estimate needs at least {LEAST_ROWS}")
+    _refuse_copied_rows(data)
     models = 10 * min(map(len, groups[:2]))
     require_memory(
         8 * models * len(data) * (len(found) + 8), "this table", "use fewer rows or columns"
@@ -55,3 +59,17 @@ def mi(
     remaining = iter(found)
     parts = [[next(remaining) for _ in group] for group in groups]
     return solve(MiTask(data, found, parts[0], parts[1], parts[2], run["seed"]), run)
+
+
+def _refuse_copied_rows(data: Array) -> None:
+    """A model would have seen the rows that it scores, and find dependence where there is none."""
+    distinct = len(np.unique(data, axis=0))
+    measured = [column for column in data.T if np.any(column % 1)]
+    # Rounding repeats values in each column separately; copying repeats whole rows and no more.
+    only_whole_rows = sum(len(np.unique(column)) > 0.95 * distinct for column in measured) > 1
+    if only_whole_rows and 20 <= distinct < 0.9 * len(data):
+        raise InputError(
+            f"{len(data) - distinct:,} of the {len(data):,} rows are copies of others, so they "
+            "are not independent samples; drop the copies, or, if the values are symbols, "
+            "write them as integers"
+        )

@@ -3,6 +3,7 @@
 import re
 import sys
 from itertools import product
+from math import prod
 from pathlib import Path
 from typing import Any
 
@@ -35,13 +36,19 @@ def sweep(
         raise InputError(f"{config} must have a grid that gives a list of values for each option")
     names = [str(name).replace("-", "_") for name in grid]
     run_folder.require_unused(Path(out))
-    folders = []
+    if prod(map(len, grid.values())) > MOST_RUNS:
+        raise InputError(f"{config}: the grid has more than {MOST_RUNS:,} combinations")
+    runs = []  # all are checked before any starts
     for number, values in enumerate(product(*grid.values()), 1):
         label = re.sub(r"[^\w.-]+", "_", " ".join(map(str, values))).strip("_")
-        folders.append(Path(out) / f"{number}-{label[:80]}")
-        given: dict[str, Any] = {"config": config, "out": folders[-1], "progress": progress}
+        given: dict[str, Any] = {"config": config, "out": Path(out) / f"{number}-{label[:80]}"}
         given |= dict(zip(names, values, strict=True)) | ({"rounds": rounds} if rounds else {})
-        result = entry.invoke(given, {}, swept=True)
+        try:
+            runs.append(entry.validated(given, {"progress": progress}, swept=True))
+        except InputError as error:
+            raise InputError(f"{config}, combination {number}: {error}") from None
+    for run in runs:
+        result = entry.function(**run)
         if progress:
-            print(f"{folders[-1]}: {result.value:.10g}", file=sys.stderr)
-    return report(folders, out=Path(out) / "report")
+            print(f"{run['out']}: {result.value:.10g}", file=sys.stderr)
+    return report([run["out"] for run in runs], out=Path(out) / "report")

@@ -85,6 +85,7 @@ def _numbers(cells: Any, name: str, places: list[str], source: str) -> Array:
     import pandas as pd
 
     if cells.dtype.kind in "biuf":
+        cells = cells - cells.min() if cells.dtype.kind in "iu" else cells  # or 2⁶² + 1 would round
         text, values = None, cells.to_numpy(float, na_value=np.nan)
     else:
         text = cells.astype(object).fillna("").astype(str).str.strip()

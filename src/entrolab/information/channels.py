@@ -88,7 +88,7 @@ class Channel:
         )
         points = (even / 2) ** 2 - self.dark_current if self.kind == "poisson" else even
         points[[0, -1]] = low, top or high
-        return points
+        return np.unique(points.clip(low, top or high))
 
     def in_noise_units(self, x: Array) -> Array:
         return 2 * np.sqrt(x + self.dark_current) if self.kind == "poisson" else x

@@ -88,7 +88,7 @@ def _region(runs: list[Run], number: int) -> Picture:
             "entropy-power inner bound": (_entropy_power(first), ":"),
         }
         for label, (bounds, style) in known.items():
-            one, other, both = np.nan_to_num(np.array(bounds, float)[rows], nan=np.inf)
+            one, other, both = (np.inf if bounds[row] is None else bounds[row] for row in rows)
             if np.isfinite(both):
                 one, other = min(one, both), min(other, both)
                 corners = np.array([[one, min(other, both - one)], [min(one, both - other), other]])
@@ -107,7 +107,7 @@ def _region(runs: list[Run], number: int) -> Picture:
 def _boundary(axes: Axes, points: Array, **style: Any) -> None:
     ends = np.diag(points.max(0) + 1e-9)
     every = np.concatenate([np.zeros((1, 2)), ends, points])
-    corners = every[ConvexHull(every, qhull_options="QJ").vertices]
+    corners = every[ConvexHull(every / ends.max(0), qhull_options="QJ").vertices]
     corners = corners[corners.any(1)]
     axes.plot(*corners[np.argsort(np.arctan2(corners[:, 1], corners[:, 0]))].T, **style)
 

@@ -108,9 +108,12 @@ def solve_single_user(channel: Channel) -> Converse:
     search's span cannot be ruled out.
     """
     low, high = channel.exact_span(0)
+    if channel.kind == "poisson" and np.isfinite(channel.peaks[0]):
+        high = channel.peaks[0]  # there is no argument for this channel's tail
     limits = np.array([limit for limit in channel.limits if np.isfinite(limit)])
-    inputs = channel.grid(0, 0.5 if high - low < 200 else 1.0)
-    fine = channel.grid(0, min(1 / 64, (high - low) / 64) if high - low < 200 else 1 / 16)
+    span = np.ptp(channel.in_noise_units(np.array([low, high])))
+    inputs = channel.grid(0, 0.5 if span < 200 else 1.0, top=high)
+    fine = channel.grid(0, min(1, span) / 64 if span < 200 else 1 / 16, top=high)
     for _ in range(12):
         costs = np.tile(channel.costs(inputs), (len(limits), 1))
         law, prices = best_input(transition(channel, inputs, low, high), costs, limits)
@@ -151,7 +154,8 @@ def _dual(channel: Channel, found: Converse, inputs: Array, high: float) -> Arra
 
 def _dual_maximum(channel: Channel, found: Converse, high: float) -> float:
     """A bound on the dual over the whole interval, not only at the grid's points."""
-    x = channel.grid(0, min(1 / 256, high / 256), top=high)
+    reach = np.ptp(channel.in_noise_units(np.array([0, high])))
+    x = channel.grid(0, min(1, reach) / 256, top=high)
     dual, mean = _dual(channel, found, x, high), x + channel.dark_current
     # G's slopes are taken from ψ's and the dual's separately, since ψ is large and they are small.
     known = (
@@ -163,4 +167,4 @@ def _dual_maximum(channel: Channel, found: Converse, high: float) -> float:
     # On a cell, ψ minus the previous chord of G is convex, so it is largest at an end.
     ends = dual[2:] + bends * np.diff(x)[1:]
     first = dual[0] + bends[0] * (x[1] - x[0])
-    return float(max(dual.max(), ends.max(), first) + QUADRATURE_ERROR)
+    return float(np.max([dual.max(), ends.max(), first]) + QUADRATURE_ERROR)

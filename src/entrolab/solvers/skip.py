@@ -16,7 +16,15 @@ from entrolab.information.vectors import Array
 
 KNOTS = 161
 _SCORES = 2**0.5 * ndtri(np.linspace(0.01, 0.99, KNOTS))  # denser in the tails than even quantiles
-_LEVELS = ((2, 2), (11, 2), (11, 11), (41, 2), (41, 41), (161, 161))  # knots: context's, warp's
+_LEVELS = (
+    (2, 2),
+    (11, 2),
+    (11, 11),
+    (41, 2),
+    (41, 41),
+    (161, 2),
+    (161, 161),
+)  # knots: context's, warp's
 _MOST_COEFFICIENTS = 700
 
 
@@ -54,7 +62,13 @@ def fit_skip(target: Array, context: Array, warps: bool, least_error: float = 0.
     columns = np.c_[target, context].T
     knots, scores = zip(*map(_quantile_knots, columns), strict=True)
     levels = [
-        (c, w) for c, w in _LEVELS if (warps or w == 2) and c * len(columns) <= _MOST_COEFFICIENTS
+        (c, w)
+        for c, w in _LEVELS
+        if (warps or w == 2)
+        and (
+            c == 2
+            or sum(min(c, len(k)) for k in knots) <= min(_MOST_COEFFICIENTS, len(target) / 10)
+        )
     ]
     fine = [_thinned(k, max(levels)[0]) for k in knots]
     design = sparse.hstack(
@@ -105,9 +119,13 @@ def smoothed_scores(values: Array, scores: Array, stride: int) -> Array:
     order, count = np.argsort(values), len(values)
     values, smooth = values[order], scores[order]
     knots = np.unique((ndtr(_SCORES[::stride]) * count).astype(int))
+    gaps = np.diff(np.unique(values))
+    if not 1e-40 < gaps.min() <= gaps.max() < 1e40:  # cubics in such values overflow
+        return scores
     inner = np.arange(knots[0], knots[-1])
     for _ in range(8):
-        curve = PchipInterpolator(values[knots], smooth[knots])(values[inner])
+        distinct = knots[np.unique(values[knots], return_index=True)[1]]
+        curve = PchipInterpolator(values[distinct], smooth[distinct])(values[inner])
         cell = np.searchsorted(knots, inner, side="right") - 1
         # 1.6·√rows is the 1% point of Kolmogorov's test.
         astray = np.abs(ndtr(curve) * count - 0.5 - inner) > 1.6 * np.diff(knots)[cell] ** 0.5

@@ -55,6 +55,9 @@ class MiTask(TrainedTask):
             np.array([ranks[0] - 1, ranks.sum(0) / 2 - 0.5, ranks[1]]) / len(table)
         ).clip(-6, 6)
 
+        # A column with only a few chance ties counts as continuous.
+        self.masses[:, np.mean(ranks[1] > ranks[0], axis=0) < 0.05] = 1 / len(table)
+
         first, second, known = ([names.index(name) for name in part] for part in (x, y, given))
         first, second = sorted((first, second), key=self._difficulty)
         first = [
