@@ -67,13 +67,11 @@ def sampled():
     print("| Channel | Worst error | Worst lower limit | Seconds |\n|---|---|---|---|")
     pairs = [-5, -5], [0, 10], [30, 20], [40, -5], [40, 40]
     for snrs in (*pairs, [10, 0, -5], [40, 30, 20]):
-        result = entrolab.capacity("gaussian", snr_db=snrs, seed=7)
-        errors = np.abs(result.rates - result.highs).max(), (result.highs - result.lows).max()
-        print(
-            f"| Gaussian, {snrs} dB | {errors[0]:.4f} | {errors[1]:.4f} | "
-            f"{result.solve_seconds:.0f} |",
-            flush=True,
-        )
+        runs = [entrolab.capacity("gaussian", snr_db=snrs, seed=seed) for seed in (11, 12, 13)]
+        error = max(np.abs(run.rates - run.highs).max() for run in runs)
+        limit = max((run.highs - run.lows).max() for run in runs)
+        seconds = max(run.solve_seconds for run in runs)
+        print(f"| Gaussian, {snrs} dB | {error:.4f} | {limit:.4f} | {seconds:.0f} |", flush=True)
     result = entrolab.capacity(f"{EXAMPLES}:saturating", snr_db=40, fixed_inputs=True, seed=7)
     print(
         f"| tanh, 40 dB | {6.0991 - result.value:.4f} | {6.0991 - result.low:.4f} | "

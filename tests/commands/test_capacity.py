@@ -121,7 +121,7 @@ def test_three_poisson_users_do_no_better_than_one_with_their_peaks(solve):
 
 
 def test_the_gaussian_mac_from_samples(solve):
-    result = solve("gaussian", snr_db=[40, -5], resolution=1)
+    result = solve("gaussian", snr_db=[40, -5], seed=7)
     truth = np.log2(1 + membership(2) @ [1e4, 10**-0.5]) / 2
     np.testing.assert_allclose(result.rates, truth, atol=0.02)
     np.testing.assert_allclose(result.highs, truth, atol=1e-12)

@@ -33,6 +33,13 @@ def test_conditioning_creates_and_removes_dependence():
     assert entrolab.mi(frame, x="echo", y="again", given="y").value < 0.01
 
 
+@pytest.mark.parametrize("rescale", [lambda a: a, np.exp, lambda a: a**3])
+def test_conditional_information_at_40_db(rescale):
+    x, y, noise = normal(3, 10_000)
+    result = entrolab.mi(rescale(np.c_[x, x + y + noise / 100, y]), x=0, y=1, given=2)
+    assert result.value == pytest.approx(np.log2(10_001) / 2, abs=0.05)
+
+
 def test_vectors():
     x, noise = normal(2, 5000, 3)
     table = np.c_[x, (x + noise) @ normal(3, 3)]
@@ -49,6 +56,12 @@ def test_categories_and_a_dependence_with_no_correlation():
     assert entrolab.mi(frame, x="sign", y="bpsk").value == pytest.approx(0.4859, abs=0.04)
     assert entrolab.mi(frame, x="size", y="x").value > 0.85
     assert entrolab.mi(frame, x="one", y="x").value < 1e-3
+
+
+def test_a_relation_that_is_a_function_one_way_only():
+    x, noise = normal(2, 4000)
+    frame = {"x": x, "y": np.sin(4 * x) + noise / 10}
+    assert entrolab.mi(frame, x="x", y="y").value > 2.35  # h(y) - h(noise / 10) is 2.46
 
 
 def test_awkward_columns():

@@ -43,6 +43,9 @@ def check(folder: Path, claims: dict[str, Any], simulator: Any = None) -> Verdic
         return Verdict(True, findings | {"rates": "estimates only"}, claimed=False)
     else:
         found[used], errors[used] = _sampled(folder, claims, witness, used, simulator)
+        # Independent inputs give a subset at least the rate of any subset of it.
+        parts = [[set(t) <= set(s) for t in subsets] for s in subsets]
+        found, errors = (np.where(parts, a[:, None], 0).max(-1) for a in (found, errors))
         findings["rates"] = "measured again on fresh samples"
     found, errors = found / unit, errors / unit
 

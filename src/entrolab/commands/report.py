@@ -37,8 +37,11 @@ def report(runs: Sources, *, out: str | Path = "report", verify: bool = True) ->
     from entrolab.reporting.page import report_files
     from entrolab.reporting.parts import Run
 
-    root = os.path.commonpath([folder.parent for folder in folders])
-    read = [Run.read(folder, str(folder.relative_to(root))) for folder in folders]
+    names = [folder.name for folder in folders]
+    if len(set(names)) < len(names):
+        root = os.path.commonpath(folders)
+        names = [str(folder.relative_to(root)) for folder in folders]
+    read = list(map(Run.read, folders, names))
     verdicts = [_verdict(folder) if verify else "not checked" for folder in folders]
     files = report_files(read, verdicts)
     run_folder.write(Path(out), files)

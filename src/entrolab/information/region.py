@@ -39,6 +39,16 @@ def orders(weights: Array) -> Iterator[tuple[int, ...]]:
             yield order
 
 
+def monotone(rates: Array) -> Array:
+    """Raise each subset's rate, on the last axis, to the largest of its own subsets'.
+
+    With independent inputs the true rates are in this order, so lower bounds stay lower bounds.
+    """
+    inside = membership(rates.shape[-1].bit_length())
+    contains = np.all(inside[:, None] >= inside, axis=2)
+    return np.where(contains, rates[..., None, :], -np.inf).max(-1)
+
+
 def corner(rates: Array, order: tuple[int, ...]) -> Array:
     """Give each user in turn all that is left. The point obeys every bound, even noisy ones."""
     inside, point = membership(len(order)), np.zeros(len(order))

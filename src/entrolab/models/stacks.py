@@ -45,18 +45,23 @@ class Perceptrons(nn.Module):
 
 
 class Mixtures(nn.Module):
-    """Conditional densities of a residual: four normal components that start close to N(0, 1)."""
+    """Conditional densities of a residual: normal components that together start near N(0, 1)."""
 
     start: Tensor
 
-    def __init__(self, members: int, features: int, rng: np.random.Generator) -> None:
+    def __init__(
+        self, members: int, features: int, rng: np.random.Generator, components: int = 4
+    ) -> None:
         super().__init__()
-        self.network = Perceptrons(members, [features, 48, 48, 12], rng, functional.silu, gain=0.0)
-        start = [[0, 0, 0, 0], [-0.2, 0.2, 0, 0], [0, 0, -0.15, 0.08]]  # weights, means, log-scales
+        sizes = [features, 48, 48, 3 * components]
+        self.network = Perceptrons(members, sizes, rng, functional.silu, gain=0.0)
+        # Components must differ from the start, or they would learn the same.
+        means = np.linspace(-1, 1, components) * min(1, 0.04 * components**1.5)
+        start = np.array([0 * means, means, 0 * means + np.log(1 - means.var()) / 2])
         self.register_buffer("start", torch.tensor(start, dtype=torch.float32)[:, :, None, None])
 
     def forward(self, features: Tensor, members: Members = EVERYONE) -> "Mixture":
-        outputs = self.network(features, members).permute(2, 0, 1).unflatten(0, (3, 4))
+        outputs = self.network(features, members).permute(2, 0, 1).unflatten(0, (3, -1))
         return Mixture(*(outputs.contiguous() + self.start))
 
 

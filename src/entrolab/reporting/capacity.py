@@ -108,7 +108,7 @@ def _boundary(axes: Axes, points: Array, **style: Any) -> None:
     ends = np.diag(points.max(0) + 1e-9)
     every = np.concatenate([np.zeros((1, 2)), ends, points])
     corners = every[ConvexHull(every / ends.max(0), qhull_options="QJ").vertices]
-    corners = corners[corners.any(1)]
+    corners = np.concatenate([ends, corners[(corners > 0).all(1)]])
     axes.plot(*corners[np.argsort(np.arctan2(corners[:, 1], corners[:, 0]))].T, **style)
 
 

@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.interpolate import PchipInterpolator
 from scipy.special import ndtr, ndtri
 
 from entrolab.information.vectors import Array
 
 KNOTS = 161
 _SCORES = 2**0.5 * ndtri(np.linspace(0.01, 0.99, KNOTS))  # denser in the tails than even quantiles
+KNOT_LEVELS = ndtr(_SCORES)
 _LEVELS = (
     (2, 2),
     (11, 2),
@@ -110,32 +110,6 @@ def fit_skip(target: Array, context: Array, warps: bool, least_error: float = 0.
     )
 
 
-def smoothed_scores(values: Array, scores: Array, stride: int) -> Array:
-    """Normal scores that keep the spacing of nearby values, which ranks forget.
-
-    At 40 dB and 10,000 rows that spacing is worth 0.04 bit. The scores are interpolated between
-    every ``stride``-th knot, and more wherever the result is not a plausible distribution function.
-    """
-    order, count = np.argsort(values), len(values)
-    values, smooth = values[order], scores[order]
-    knots = np.unique((ndtr(_SCORES[::stride]) * count).astype(int))
-    gaps = np.diff(np.unique(values))
-    if not 1e-40 < gaps.min() <= gaps.max() < 1e40:  # cubics in such values overflow
-        return scores
-    inner = np.arange(knots[0], knots[-1])
-    for _ in range(8):
-        distinct = knots[np.unique(values[knots], return_index=True)[1]]
-        curve = PchipInterpolator(values[distinct], smooth[distinct])(values[inner])
-        cell = np.searchsorted(knots, inner, side="right") - 1
-        # 1.6·√rows is the 1% point of Kolmogorov's test.
-        astray = np.abs(ndtr(curve) * count - 0.5 - inner) > 1.6 * np.diff(knots)[cell] ** 0.5
-        if not astray.any():
-            break
-        knots = np.union1d(knots, (knots[cell[astray]] + knots[cell[astray] + 1]) // 2)
-    smooth[inner] = curve
-    return smooth[np.argsort(order)]
-
-
 def _best_rises(errors: Array, counts: Array, widths: Array) -> tuple[Array, float]:
     """Minimise ½ r·errors·r - Σ counts·ln(r/widths), which is convex, by Newton's method."""
     rises = widths * (counts.sum() / (widths @ errors @ widths)) ** 0.5
@@ -150,9 +124,7 @@ def _best_rises(errors: Array, counts: Array, widths: Array) -> tuple[Array, flo
 
 def _quantile_knots(column: Array) -> tuple[Array, Array]:
     ordered = np.sort(column)
-    knots, which = np.unique(
-        ordered[(ndtr(_SCORES) * len(ordered)).astype(int)], return_inverse=True
-    )
+    knots, which = np.unique(ordered[(KNOT_LEVELS * len(ordered)).astype(int)], return_inverse=True)
     if len(knots) == 1:
         return knots + np.array([0, max(1, abs(knots[0]))]), np.array([0.0, 1.0])
     return knots, np.bincount(which, _SCORES) / np.bincount(which)

@@ -186,7 +186,7 @@ class SampledCapacityTask(TrainedTask):
 
         rates = np.zeros((len(slots), self.weights.shape[1]))
         rates[1:] = [metric.mean() for metric in measure(range(len(trained)), count // 16, _CHOICE)]
-        rates[1:] = rates[1:].clip(1e-6)  # a poor estimate is no reason to prefer silence
+        rates[1:] = region.monotone(rates[1:]).clip(1e-6)  # a poor estimate still beats silence
         shares = region.best_shares(channel, slots, rates, region.subset_weights(self.directions))
         # The slots are now fixed, and samples that played no part in choosing them measure them.
         used = np.flatnonzero(shares[:, 1:].any(0))
@@ -205,8 +205,8 @@ class SampledCapacityTask(TrainedTask):
             self.directions,
             slots,
             shares,
-            rates,
-            lows=lows.clip(0) if guaranteed else None,
+            region.monotone(rates),
+            lows=region.monotone(lows).clip(0) if guaranteed else None,
             quadrature=None if channel.kind == "simulator" else exact,
             converses=self.bounds,
             estimator=self.arguments["estimator"],

@@ -1,6 +1,8 @@
 """Mutual information between columns of a table."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -13,14 +15,19 @@ from entrolab.information.vectors import Array
 from entrolab.models.bounds import BarberAgakov
 from entrolab.models.stacks import Mixtures
 from entrolab.results.mi import MiResult
+from entrolab.solvers import scales
 from entrolab.solvers.parallel import in_threads
-from entrolab.solvers.skip import fit_skip, smoothed_scores
+from entrolab.solvers.skip import fit_skip
 from entrolab.tasks.base import to_arrays
 from entrolab.tasks.trained import TrainedTask
 
 FOLDS = 5
 _STEPS, _BATCH, _PATIENCE, _MOST_ROUNDS = 40, 256, 3, 60
 _MOST_SKIP_ROWS = 30_000
+
+
+Term = tuple[int, int, list[int]]
+"""A sign, a column, and the columns that predict it."""
 
 
 class MiTask(TrainedTask):
@@ -60,21 +67,21 @@ class MiTask(TrainedTask):
 
         first, second, known = ([names.index(name) for name in part] for part in (x, y, given))
         first, second = sorted((first, second), key=self._difficulty)
-        first = [
-            column for column in first if self.masses[0, column] < 1
-        ]  # a constant says nothing
-        self.terms = [
-            (sign, column, context)
-            for position, column in enumerate(first or [names.index(x[0])])
-            for sign, context in (
-                (1, known + first[:position] + second),
-                (-1, known + first[:position]),
-            )
-            if context  # with none, the density is the normal scores' own, and the term is zero
-        ]
-        views = (self._smoothed(table[shuffled], stride) for stride in (16, 2))
-        self.edges[1] = max(views, key=self._sharpness)
-        self.train_model(Mixtures(len(self.terms) * FOLDS, len(names) + 1, self.stream(1)))
+        # Between two like sides, predict the one that a quick fit predicts better: y from x in
+        # y = sin x, say. Likewise choose the columns' scale.
+        alike = len(first) == len(second) and self.masses[:, first + second].max() < 0.1
+        sides = [(first, second), (second, first)][: 1 + alike]
+        maps: list[Any] = [scales.smoothed, partial(scales.smoothed, stride=16), scales.powered]
+        if known:  # every term is then a difference of two fits, and needs no normal marginal
+            maps.append(scales.as_measured)
+        views = [self._mapped(table[shuffled], to_scale) for to_scale in maps]
+        choices = product(views, [self._terms(*pair, known) for pair in sides])
+        self.edges[1], self.terms = max(choices, key=lambda choice: _sharpness(*choice))
+
+        components = 8 if len(self.terms) <= 4 else 4
+        self.train_model(
+            Mixtures(len(self.terms) * FOLDS, len(names) + 1, self.stream(1), components)
+        )
         order = np.arange(len(table))
         folds = [np.r_[order[order % FOLDS == f], order[order % FOLDS != f]] for f in range(FOLDS)]
         self.tested = [len(order[f::FOLDS]) for f in range(FOLDS)]
@@ -89,20 +96,23 @@ class MiTask(TrainedTask):
         mass = float(self.masses[:, columns].mean())
         return len(columns), -mass if mass > 0.1 else mass, columns
 
-    def _smoothed(self, table: Array, stride: int) -> Array:
+    def _mapped(self, table: Array, to_scale: Callable[[Array, Array], Array]) -> Array:
         scores = self.edges[1].copy()
         for column in np.flatnonzero(self.masses.max(0) < 1.5 / len(table)):
-            scores[:, column] = smoothed_scores(table[:, column], scores[:, column], stride)
+            if scales.can_be_mapped(table[:, column]):
+                scores[:, column] = to_scale(table[:, column], scores[:, column])
         return scores
 
-    def _sharpness(self, scores: Array) -> float:
-        """How well half of the rows predict the other half, in the first term."""
-        _, column, context = self.terms[0]
-        fitted, held = scores[: 2 * _MOST_SKIP_ROWS : 2], scores[1 : 2 * _MOST_SKIP_ROWS : 2]
-        skip = fit_skip(fitted[:, column], fitted[:, context], warps=True)
-        warped, log_slope = skip.warp(held[:, column])
-        errors = warped - skip.predict(held[:, context])[0]
-        return float(np.mean(log_slope + held[:, column] ** 2 / 2 - 4 * np.log1p(errors**2 / 7)))
+    def _terms(self, first: list[int], second: list[int], known: list[int]) -> list[Term]:
+        first = [column for column in first if self.masses[0, column] < 1] or first[
+            :1
+        ]  # not constant
+        return [
+            (sign, column, context)
+            for i, column in enumerate(first)
+            for sign, context in ((1, known + first[:i] + second), (-1, known + first[:i]))
+            if context  # with none, the density is the normal scores' own, and the term is zero
+        ]
 
     def _prepare(self, member: int) -> list[Array]:
         """Features, residuals at each row's two edges, and the reference's log-likelihood."""
@@ -191,3 +201,15 @@ class MiTask(TrainedTask):
             state["scores"],
             state["fruitless"],
         )
+
+
+def _sharpness(scores: Array, terms: list[Term]) -> float:
+    """The first column's share of the estimate, roughly: half of the rows predict the others."""
+    fitted, held = scores[: 2 * _MOST_SKIP_ROWS : 2], scores[1 : 2 * _MOST_SKIP_ROWS : 2]
+    total = 0.0
+    for sign, column, context in (term for term in terms if term[1] == terms[0][1]):
+        skip = fit_skip(fitted[:, column], fitted[:, context], warps=True)
+        warped, log_slope = skip.warp(held[:, column])
+        errors = warped - skip.predict(held[:, context])[0]
+        total += sign * np.mean(log_slope + held[:, column] ** 2 / 2 - 4 * np.log1p(errors**2 / 7))
+    return float(total)

@@ -1,0 +1,21 @@
+command: ingleton
+seed: 0
+alphabet:
+- 4
+- 4
+- 4
+- 4
+model: mirror
+population: 1024
+learning_rate: 0.003
+polish: true
+init: null
+objective: index
+transform: symmetric
+rounds: 12
+time: null
+devices: 1
+units: bits
+wandb: disabled
+checkpoint_every: 60.0
+trainer: {}

@@ -1,0 +1,16 @@
+command: inner-bound
+seed: 0
+method: columns
+transform: all
+alphabet: 8
+points: 40000
+samples: 2048
+init: null
+inequalities: null
+rounds: 1145
+time: null
+devices: 1
+units: bits
+wandb: disabled
+checkpoint_every: 900.0
+trainer: {}

@@ -1,0 +1,20 @@
+command: target
+seed: 0
+alphabet:
+- 10
+- 10
+- 10
+- 10
+model: mirror
+population: 32
+learning_rate: 0.003
+polish: true
+init: null
+spec: vamos-ray
+rounds: 106
+time: null
+devices: 1
+units: bits
+wandb: disabled
+checkpoint_every: 60.0
+trainer: {}

@@ -1,0 +1,20 @@
+command: target
+seed: 0
+alphabet:
+- 4
+- 4
+- 4
+- 4
+model: mirror
+population: 1024
+learning_rate: 0.003
+polish: true
+init: null
+spec: vamos-ray
+rounds: 20
+time: null
+devices: 1
+units: bits
+wandb: disabled
+checkpoint_every: 60.0
+trainer: {}
