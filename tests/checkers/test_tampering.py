@@ -66,7 +66,7 @@ def test_an_inflated_volume(bound_run, tampered):
 
 
 def test_a_witness_with_fewer_points(bound_run, tampered):
-    copy = tampered(bound_run.out)
+    copy = tampered(bound_run.out, points=200)
     np.savez(copy / "witness.npz", pmfs=bound_run.pmfs[:200], inequalities=bound_run.inequalities)
     assert "the witness gives" in entrolab.verify(copy).findings["cause"]
 

@@ -45,9 +45,9 @@ def test_a_task_runs_in_a_trainer_of_ones_own(tmp_path):
 @pytest.mark.parametrize("model", ["mirror", "cnn"])
 def test_resume_in_the_middle_of_a_cohort(model, tmp_path, monkeypatch):
     monkeypatch.setattr("entrolab.tasks.distribution._ROUND_CELL_STEPS", 1)
-    options = {"model": model, "population": 5, "wandb": "disabled"}
-    entrolab.ingleton(rounds=2, out=tmp_path, **options)
-    resumed, straight = entrolab.resume(tmp_path, rounds=5), entrolab.ingleton(rounds=5, **options)
+    options = {"spec": "vamos-ray", "model": model, "population": 5, "wandb": "disabled"}
+    entrolab.target(rounds=2, out=tmp_path, **options)
+    resumed, straight = entrolab.resume(tmp_path, rounds=5), entrolab.target(rounds=5, **options)
     np.testing.assert_array_equal(resumed.pmf, straight.pmf)
 
 
