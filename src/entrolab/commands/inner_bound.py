@@ -132,7 +132,10 @@ def export(run: Source, *, out: str | Path, points: Count = 1000) -> Written:
     if len(columns) <= MOST_POINTS_WITH_FACETS:
         from entrolab.information.facets import exact_upper_facets
 
-        upper = np.array(exact_upper_facets(numerators, _DENOMINATOR, within), dtype=object)
+        try:
+            upper = np.array(exact_upper_facets(numerators, _DENOMINATOR, within), dtype=object)
+        except ArithmeticError as error:
+            raise InputError(f"{error}; try another number of --points") from None
         forms = COORDINATES.astype(np.int64).astype(object)
         facets = np.concatenate([forms, upper @ forms[: within.rows + 1]])
         files["inner-bound.ine"] = cone_file("H", facets.tolist())

@@ -1,5 +1,7 @@
 """Facets of small cones, by cddlib's double description method."""
 
+from math import gcd
+
 import cdd
 import numpy as np
 from flint import fmpz_mat
@@ -19,7 +21,8 @@ def exact_upper_facets(numerators: Array, denominator: int, within: Space) -> li
     """The same for rational points, as integer rows c with c·(x1, x2, ...) ≥ 0.
 
     cddlib works in floating point, so it only says which generators lie on each facet. The normal
-    is recomputed from those in integers, and kept if every generator obeys it exactly.
+    is recomputed from those in integers, and every generator must obey it exactly: to leave one
+    out would describe more than the bound.
     """
     floats = _generators(numerators / denominator, within)
     generators = np.rint(floats * denominator).astype(np.int64)
@@ -28,11 +31,13 @@ def exact_upper_facets(numerators: Array, denominator: int, within: Space) -> li
         rows = [row for row in incident if row < len(generators)]
         basis, nullity = fmpz_mat(generators[rows].tolist()).nullspace()
         normal = [int(basis[i, 0]) for i in range(within.rows + 1)]
-        if nullity == 1 and normal[0]:
-            divisor = np.gcd.reduce(np.array(normal, dtype=object)) * (-1 if normal[0] > 0 else 1)
-            normal = [entry // divisor for entry in normal]
-            if min((exact * fmpz_mat([normal]).transpose()).entries()) >= 0:
-                facets.add(tuple(normal))
+        if nullity == 1 and not (normal[0] and any(normal[1:])):
+            continue  # the base itself, or a wall above its boundary: x ≥ 0 implies these
+        divisor = (gcd(*normal) or 1) * (-1 if normal[0] > 0 else 1)
+        normal = [entry // divisor for entry in normal]
+        if nullity != 1 or min((exact * fmpz_mat([normal]).transpose()).entries()) < 0:
+            raise ArithmeticError("cddlib lost a facet to rounding")
+        facets.add(tuple(normal))
     return [list(facet) for facet in sorted(facets)]
 
 

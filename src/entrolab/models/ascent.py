@@ -19,7 +19,6 @@ class Ascent:
     """Every array has one row per restart, then one per slot."""
 
     logs: list[Array]  # each user's log-probabilities, then the slots' log-shares
-    rates: Array
     values: Array  # (restarts,)
 
 
@@ -59,7 +58,7 @@ def ascend(
             ]
         slopes.append(sums.detach().numpy())
         logs = [part.clip(_FLOOR) for part in logs]
-        return Ascent(logs, found.detach().numpy(), (shares * slopes[-1]).sum(1)), slopes, tilts
+        return Ascent(logs, (shares * slopes[-1]).sum(1)), slopes, tilts
 
     now, slopes, prices = assess(start, np.zeros((channel.users, count)))
     prices[:], rate, before = 0, np.ones(count), now.logs
@@ -76,13 +75,11 @@ def ascend(
         trial, trial_slopes, tilts = assess(logits, prices * rate)
         gained = trial.values >= now.values - 1e-14
         before, prices = now.logs, np.where(gained, tilts / rate, prices)
-        news, olds = (
-            [*a.logs, *s, a.rates, a.values] for a, s in ((trial, trial_slopes), (now, slopes))
-        )
-        *parts, found, values = (
+        news, olds = ([*a.logs, *s, a.values] for a, s in ((trial, trial_slopes), (now, slopes)))
+        *parts, values = (
             np.where(_per_row(gained, n), n, o) for n, o in zip(news, olds, strict=True)
         )
-        now, slopes = Ascent(parts[: len(start)], found, values), parts[len(start) :]
+        now, slopes = Ascent(parts[: len(start)], values), parts[len(start) :]
         rate = (rate * np.where(gained, 1.1, 0.6)).clip(0.05, 1e4)
     return now
 
