@@ -98,9 +98,7 @@ def _check_limits(channel: dict[str, Any], witness: dict[str, Any]) -> None:
     for name, laws in (("probabilities", probabilities), ("shares", shares)):
         if not (laws.min() >= 0 and np.abs(laws.sum(-1) - 1).max() < _ROUNDING):
             raise Refuted(f"{name} are not non-negative with sum 1")
-    peaks, limits = (
-        np.array([np.inf if a is None else a for a in channel[k]]) for k in ("peaks", "limits")
-    )
+    peaks, limits = channels.peaks_and_limits(channel)
     half = np.abs(widths[..., None]) / 2
     if not np.all(np.abs(points) + half <= peaks[:, None] * (1 + 1e-12)):
         raise Refuted("an input exceeds its peak")

@@ -13,6 +13,11 @@ from entrolab.checkers.verdict import Refuted
 _NOISE = float(norm.entropy())
 
 
+def peaks_and_limits(channel: dict[str, Any]) -> Any:
+    """Two rows with one entry per user; result.json writes "no limit" as null."""
+    return np.array([[np.inf if a is None else a for a in channel[k]] for k in ("peaks", "limits")])
+
+
 def rates(
     channel: dict[str, Any], witness: dict[str, Any], slot: int, subsets: list[Any]
 ) -> list[float]:
@@ -78,10 +83,7 @@ def converse(
     x, masses, prices = (
         stored[f"{name}/{key}"] for key in ("points", "probabilities", "multipliers")
     )
-    peaks, limits = (
-        np.array([np.inf if a is None else a for a in channel[k]])[list(subset)]
-        for k in ("peaks", "limits")
-    )
+    peaks, limits = peaks_and_limits(channel)[:, list(subset)]
     exponent, tail = channel["exponent"], float(stored[f"{name}/tail_mass"])
     if stored[f"{name}/closed_form"] and channel["kind"] == "gaussian":
         return float(np.log1p(np.minimum(limits, peaks**2).sum()) / 2)

@@ -20,6 +20,9 @@ from entrolab.information.vectors import Array
 QUADRATURE_ERROR = 1e-7
 """An allowance, in nats, about a hundred times the change seen on halving the step."""
 
+MOST_SOLVED_INPUTS = 1500
+"""Of a table: the interior-point method is cubic in them."""
+
 _STEP, _REACH = 1 / 8, 68  # of the output grid under Gaussian noise: ±8.5 deviations
 _NOISE_ENTROPY = 0.5 * np.log(2 * np.pi * np.e)
 _TAIL_OVERLAP = 10.0
@@ -72,7 +75,7 @@ def _solve_newton(transition: Any, output: Array, diagonal: Array, sides: Array)
 
 def table_converse(table: Array, costs: Array, limits: Array, guess: Array) -> Converse:
     """For a finite channel, inputs in rows. A table too large to solve uses the law ``guess``."""
-    small = len(table) <= 1500
+    small = len(table) <= MOST_SOLVED_INPUTS
     law, prices = best_input(table, costs, limits) if small else (guess, np.zeros(len(limits)))
     law = law + 1e-300
     divergences = -_row_entropies(table) - table @ np.log(law @ table + 1e-300)

@@ -13,7 +13,7 @@ from entrolab.models.ascent import ascend
 from entrolab.models.rates import rate_function, slot_rates
 from entrolab.results.capacity import CapacityResult, capacity_result
 from entrolab.solvers.converses import converses
-from entrolab.solvers.single_user import QUADRATURE_ERROR, solve_single_user
+from entrolab.solvers.single_user import MOST_SOLVED_INPUTS, QUADRATURE_ERROR, solve_single_user
 from entrolab.tasks.base import Task
 
 _STEPS, _PATIENCE = 150, 3
@@ -61,10 +61,12 @@ class ExactCapacityTask(Task):
         ]
         return [channel.grid(u, min(1.0, max(0.1, span / 200))) for u, span in enumerate(spans)]
 
+    def _is_large_table(self) -> bool:
+        table = self.channel.table
+        return table is not None and prod(table.shape[:-1]) > MOST_SOLVED_INPUTS
+
     def _is_concave(self) -> bool:
-        return self.channel.users == 1 and (
-            self.channel.kind != "table" or len(self.channel.table) <= 1500
-        )
+        return self.channel.users == 1 and not self._is_large_table()
 
     def optimal(self) -> bool:
         return self.rounds > 0 and self._is_concave()
@@ -117,7 +119,7 @@ class ExactCapacityTask(Task):
         if self.leaders:
             laws = [np.exp(logs).reshape(-1, logs.shape[-1]) for logs in self.leaders[:-1]]
             slots += [list(map(Law, self.grids, row)) for row in zip(*laws, strict=True)]
-        if channel.kind == "table" and slots:
+        if self._is_large_table() and slots:  # only then does the converse depend on the search
             self.bounds = converses(channel, slots[(len(self.weights[0]) - 1) * self.slots])
         for subset, bound in self.bounds.items():
             if len(subset) == 1:
