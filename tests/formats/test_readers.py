@@ -94,6 +94,12 @@ def test_inequality_columns_follow_the_header(tmp_path):
         read_inequalities(path)
 
 
+def test_a_file_of_several_arrays_is_not_guessed_at(tmp_path):
+    np.savez(tmp_path / "two.npz", first=np.ones((1, 11)), second=np.ones((1, 11)))
+    with pytest.raises(InputError, match="one array, not 2: first, second"):
+        read_inequalities(tmp_path / "two.npz")
+
+
 def test_a_pickle_is_never_loaded(tmp_path):
     np.save(tmp_path / "v.npy", np.array([1, 1, {}], dtype=object))
     with pytest.raises(InputError, match="not a NumPy file of numbers"):

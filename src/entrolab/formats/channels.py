@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from entrolab.errors import InputError
-from entrolab.formats.run_folder import read_arrays
+from entrolab.formats.run_folder import read_array
 from entrolab.formats.tables import Row, number, read_text, split_rows
 from entrolab.information.channels import MAX_USERS
 from entrolab.information.vectors import Array
@@ -30,7 +30,7 @@ def read_table(source: Any) -> Array:
     if isinstance(source, str | Path):
         place = str(source)
         if Path(source).suffix.lower() in (".npy", ".npz"):
-            table = read_arrays(Path(source)).popitem()[1]
+            table = read_array(Path(source))
         else:
             table = _matrix(split_rows(read_text(Path(source)), place), place)
     try:

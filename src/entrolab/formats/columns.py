@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from entrolab.errors import InputError
-from entrolab.formats.run_folder import read_arrays
+from entrolab.formats.run_folder import read_array
 from entrolab.formats.tables import read_text, split_rows
 from entrolab.information.vectors import Array
 
@@ -28,7 +28,7 @@ def read_columns(
 
     place, places = "the table", None
     if isinstance(source, str | Path) and Path(source).suffix.lower() in (".npy", ".npz"):
-        source, place = read_arrays(Path(source)).popitem()[1], str(source)
+        source, place = read_array(Path(source)), str(source)
     if isinstance(source, str | Path):
         place, rows = str(source), split_rows(read_text(Path(source)), str(source))
         asked = {_key(column) for column in wanted if isinstance(column, str)}

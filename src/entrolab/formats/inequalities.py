@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from entrolab.errors import InputError
-from entrolab.formats.run_folder import read_arrays
+from entrolab.formats.run_folder import read_array
 from entrolab.formats.tables import Row, read_text, split_rows
 from entrolab.information.outer import COLUMNS
 from entrolab.information.vectors import Array
@@ -22,7 +22,7 @@ def read_inequalities(source: Any) -> Array:
         rows, place = split_rows(read_text(Path(source)), str(source)), str(source)
     else:
         if isinstance(source, str | Path):
-            source, place = read_arrays(Path(source)).popitem()[1], str(source)
+            source, place = read_array(Path(source)), str(source)
         table = [list(source.columns)] if hasattr(source, "iloc") else []
         table = [header for header in table if isinstance(header[0], str)]
         table += np.atleast_2d(np.asarray(source, dtype=object)).tolist()

@@ -107,3 +107,11 @@ def read_arrays(path: Path) -> dict[str, Array]:
         raise InputError(f"{path}: {error.strerror or error}") from None
     except (ValueError, EOFError, zipfile.BadZipFile, zipfile.zlib.error):  # type: ignore[attr-defined]
         raise InputError(f"{path} is damaged, or is not a NumPy file of numbers") from None
+
+
+def read_array(path: Path) -> Array:
+    """The one array of an .npy or .npz file."""
+    arrays = read_arrays(path)
+    if len(arrays) != 1:
+        raise InputError(f"{path} must hold one array, not {len(arrays)}: {', '.join(arrays)}")
+    return arrays.popitem()[1]

@@ -10,7 +10,7 @@ from typing import Any, Literal
 import numpy as np
 
 from entrolab.errors import InputError
-from entrolab.formats.run_folder import WITNESS, read_arrays
+from entrolab.formats.run_folder import WITNESS, read_array, read_arrays
 from entrolab.formats.tables import Row, read_text, split_rows
 from entrolab.information.vectors import MAX_VARIABLES, Array, from_binary_order, subsets
 
@@ -30,7 +30,7 @@ def read_vector(spec: Any, order: Order) -> Vector:
         raise FileNotFoundError(spec)
     path = Path(spec)
     if path.suffix.lower() == ".npy":
-        return _from_array(read_arrays(path).get(""), str(path), order)
+        return _from_array(read_array(path), str(path), order)
     return _from_text(read_text(path), str(path), order)
 
 
