@@ -157,6 +157,7 @@ def test_only_bounds_get_limits(solve, estimator):
     result = solve("gaussian", snr_db=[8, 5], estimator=estimator, resolution=0, rounds=20)
     bounded = estimator in ("nwj", "infonce")
     assert (result.low is not None) == bounded == ("not a bound" not in str(result))
+    assert entrolab.verify(result.out).claimed == bounded
     assert result.quadrature[-1] > 1.4
     assert result.value == pytest.approx(
         result.quadrature[-1], abs=1.6 if estimator == "narr" else 0.3

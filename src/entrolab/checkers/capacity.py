@@ -88,7 +88,7 @@ def check(folder: Path, claims: dict[str, Any], simulator: Any = None) -> Verdic
                     f"{name} is claimed to be at most {high!r}, but its certificate gives {bound!r}"
                 )
             findings[name] += f"; no inputs give more than {bound:.9f}"
-    return Verdict(True, findings)
+    return Verdict(True, findings, claimed=claims["guarantee"] != "none")
 
 
 def _check_limits(channel: dict[str, Any], witness: dict[str, Any]) -> None:
