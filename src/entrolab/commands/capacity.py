@@ -50,8 +50,8 @@ def capacity(
         family: The kind of input law for a sampled estimator. auto tries the channel to choose.
         fixed_inputs: Measure the inputs of most entropy, such as the normal law for a power limit,
             without improving them.
-        resolution: Steps in the users' weights; 0 aims at the sum rate alone. Without it, 8 for
-            two users and exact rates, and less for more users or sampled rates.
+        resolution: Steps in the users' weights; with 0, a sampled estimator trains for the sum
+            rate alone. Without it, 8 for two users and exact rates, and otherwise less.
     """
     if sum(limit is not None for limit in (snr_db, power, mean)) > 1:
         raise InputError("give only one of --snr-db, --power and --mean")
