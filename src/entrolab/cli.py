@@ -92,6 +92,8 @@ def _add_options(parser: argparse.ArgumentParser, entry: Command, args: Sequence
         else:
             if not field.is_required() and field.default not in (None, ()):
                 text += f" Default: {field.default}."
+            closed = all(get_origin(kind) is Literal for kind in kinds[1:] if get_origin(kind))
+            choices = choices if closed else []
             group.add_argument(
                 flag, nargs="+" if many else None, choices=choices or None, help=text
             )

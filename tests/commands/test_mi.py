@@ -126,9 +126,9 @@ def test_columns_are_found(text, wanted, tmp_path):
         ("a,c\n1,2\n", "no column 'b'; its columns are a, c"),
         ("a,b\n1,2\n3,\n5,6\n", "line 3: 'b' is missing"),
         ("a,b\n1,2\n3,4 kg\n5,6\n", "line 3: 'b' is '4 kg'"),
-        ("a,b\n1,2\n3,4,5\n5,6\n", "line 3: 3 cells"),
+        ("a,b\n1,2\n3,4,5\n5,6\n", "line 3: more cells"),
         ("a,b\n1,2\n", "at least 50"),
-        ("", "no rows"),
+        ("", "is empty"),
     ],
 )
 def test_bad_tables(text, message, cli, tmp_path):

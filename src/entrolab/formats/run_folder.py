@@ -19,6 +19,7 @@ FORMAT = 1
 RESULT, CONFIG, WITNESS, METRICS = "result.json", "config.yaml", "witness.npz", "metrics.csv"
 CHECKPOINT = "checkpoints/last.ckpt"
 _LOCK = ".lock"
+_QUICK_BYTES = 2**26  # more would take seconds to compress
 
 
 def require_unused(folder: Path) -> None:
@@ -66,7 +67,8 @@ def _encode(suffix: str, content: Any, file: IO[bytes]) -> None:
     elif isinstance(content, str):
         file.write(content.encode())
     elif suffix == ".npz":
-        np.savez_compressed(file, **content)
+        large = sum(np.asarray(array).nbytes for array in content.values()) > _QUICK_BYTES
+        (np.savez if large else np.savez_compressed)(file, **content)
     elif suffix == ".yaml":
         file.write(yaml.safe_dump(content, sort_keys=False, allow_unicode=True).encode())
     else:

@@ -1,7 +1,9 @@
 """Text tables as people save them: any usual separator, comments, blank rows, decimal commas."""
 
 import csv
+import io
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
@@ -12,7 +14,7 @@ MOST_BYTES = 64 * 2**20
 _NUMBER = re.compile(
     r"[+-]?(\d{1,400}/0*[1-9]\d{0,400}|(\d{1,400}\.?|\.\d)\d{0,400}(e[+-]?\d{1,3})?)", re.I
 )
-_NOT_FINITE = re.compile(r"[+-]?(nan|inf|infinity)|na|#?n/a|#\S+[!?]", re.I)
+NOT_FINITE = re.compile(r"[+-]?(nan|inf|infinity)|na|#?n/a|#\S+[!?]", re.I)
 
 
 @dataclass(frozen=True)
@@ -23,7 +25,7 @@ class Row:
     def is_text(self) -> bool:
         """Whether this is a title or a header: neither end is, or stands for, a number."""
         ends = self.cells[0], self.cells[-1]
-        return not any(number(cell) is not None or _NOT_FINITE.fullmatch(cell) for cell in ends)
+        return not any(number(cell) is not None or NOT_FINITE.fullmatch(cell) for cell in ends)
 
     def numbers(self) -> list[Fraction]:
         values = [number(cell) for cell in self.cells]
@@ -50,10 +52,21 @@ def written(value: Fraction) -> str:
     return min(str(value), decimal, key=len) if Fraction(decimal) == value else str(value)
 
 
-def read_text(path: Path) -> str:
+def inert(cell: str) -> str:
+    """A spreadsheet would run a cell that starts like a formula."""
+    return f"'{cell}" if cell.lstrip().startswith((*"-+=@",)) and number(cell) is None else cell
+
+
+def as_csv(rows: Iterable[Iterable[str]]) -> str:
+    text = io.StringIO()
+    csv.writer(text).writerows(map(inert, row) for row in rows)
+    return text.getvalue()
+
+
+def read_text(path: Path, most_bytes: int = MOST_BYTES) -> str:
     try:
-        if path.stat().st_size > MOST_BYTES:
-            raise InputError(f"{path} is larger than the limit of {MOST_BYTES // 2**20} MiB")
+        if path.stat().st_size > most_bytes:
+            raise InputError(f"{path} is larger than the limit of {most_bytes // 2**20} MiB")
         return path.read_text(encoding="utf-8-sig")
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None

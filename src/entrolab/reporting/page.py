@@ -1,6 +1,5 @@
 """Puts the sections of a report together as files."""
 
-import io
 from base64 import b64encode
 from collections import defaultdict
 from importlib import import_module
@@ -13,6 +12,7 @@ import matplotlib
 from entrolab.reporting.parts import Picture, Run, Table
 
 _SHARED = {"ingleton": "entropic", "target": "entropic"}  # other commands have their own module
+_SHARED |= dict.fromkeys(("decode", "learn", "observe"), "trees")
 _STYLE: Any = {"axes.spines.top": False, "axes.spines.right": False}
 
 
@@ -21,25 +21,26 @@ def report_files(runs: list[Run], verdicts: list[str]) -> dict[str, Any]:
     for run in runs:
         groups[run.result["command"]].append(run)
     sections: dict[str, list[Picture | Table]] = {"Runs": [_comparison(runs, groups, verdicts)]}
+    sections |= {command: own_sections(group) for command, group in groups.items()}
     contents: dict[str, Any] = {}
     images = {}
-    with matplotlib.rc_context(_STYLE):
-        for command, group in groups.items():
-            module = import_module(
-                f"entrolab.reporting.{_SHARED.get(command, command.replace('-', '_'))}"
-            )
-            sections[command] = list(module.sections(group))
-        for part in (part for parts in sections.values() for part in parts):
-            if isinstance(part, Table):
-                contents |= {f"{part.name}.csv": part.as_csv(), f"{part.name}.tex": part.as_latex()}
-                continue
-            for kind in ("png", "pdf"):
-                part.figure.savefig(buffer := io.BytesIO(), format=kind, dpi=150)
-                contents[f"{part.name}.{kind}"] = buffer.getvalue()
+    for part in (part for parts in sections.values() for part in parts):
+        if isinstance(part, Table):
+            contents |= {f"{part.name}.csv": part.as_csv(), f"{part.name}.tex": part.as_latex()}
+        else:
+            contents |= {f"{part.name}.{kind}": part.encoded(kind) for kind in ("png", "pdf")}
             images[part.name] = b64encode(contents[f"{part.name}.png"]).decode()
     source = files(__package__).joinpath("page.html").read_text()
     page = jinja2.Template(source, autoescape=True).render(sections=sections, images=images)
     return {"report.html": page, **contents}
+
+
+def own_sections(runs: list[Run]) -> list[Picture | Table]:
+    """The figures and tables of runs of one command."""
+    command = runs[0].result["command"]
+    module = import_module(f"entrolab.reporting.{_SHARED.get(command, command.replace('-', '_'))}")
+    with matplotlib.rc_context(_STYLE):
+        return list(module.sections(runs))
 
 
 def _comparison(runs: list[Run], groups: dict[str, list[Run]], verdicts: list[str]) -> Table:

@@ -13,7 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from entrolab.formats import run_folder
-from entrolab.formats.tables import number, read_text
+from entrolab.formats.tables import as_csv, read_text
 from entrolab.information.vectors import Array
 
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
@@ -46,6 +46,10 @@ class Picture:
     caption: str
     figure: Figure
 
+    def encoded(self, kind: str) -> bytes:
+        self.figure.savefig(buffer := io.BytesIO(), format=kind, dpi=150)
+        return buffer.getvalue()
+
 
 @dataclass(frozen=True)
 class Table:
@@ -55,13 +59,7 @@ class Table:
     rows: list[list[str]]
 
     def as_csv(self) -> str:
-        def inert(cell: str) -> str:
-            """A spreadsheet would run a cell that starts like a formula."""
-            return f"'{cell}" if re.match(r"\s*[-+=@]", cell) and number(cell) is None else cell
-
-        text = io.StringIO()
-        csv.writer(text).writerows(map(inert, row) for row in [self.header, *self.rows])
-        return text.getvalue()
+        return as_csv([self.header, *self.rows])
 
     def as_latex(self) -> str:
         def line(row: list[str]) -> str:
@@ -79,7 +77,11 @@ def new_figure(width: float = 7.0, height: float = 4.0) -> Figure:
     return Figure((width, height), layout="constrained")
 
 
+def plain(text: str) -> str:
+    """Matplotlib would typeset $x$."""
+    return text.replace("$", r"\$")
+
+
 def add_legend(axes: Axes) -> None:
-    """Name every line, as plain text: matplotlib would typeset $x$ and hide _x."""
-    labels = [str(line.get_label()).replace("$", r"\$") for line in axes.lines]
-    axes.legend(axes.lines, labels, fontsize=8)
+    """Name every line; left to itself, matplotlib would hide one named _x."""
+    axes.legend(axes.lines, [plain(str(line.get_label())) for line in axes.lines], fontsize=8)

@@ -15,6 +15,8 @@ IN_WITNESS = {"witness": True}
 """Field metadata: stored in witness.npz, not in result.json."""
 INFORMATION = {"information": True}
 """Field metadata: a quantity in the result's units."""
+UNSAVED = {"unsaved": True}
+"""Field metadata: in neither file."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -26,7 +28,7 @@ class Result:
     units: Units = "bits"
     rounds: int = 0
     solve_seconds: float = 0.0
-    out: Path | None = field(default=None, metadata={"unsaved": True})
+    out: Path | None = field(default=None, metadata=UNSAVED)
 
     def summary(self) -> dict[str, str]:
         """Labelled lines for a reader."""

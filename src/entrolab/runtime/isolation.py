@@ -19,6 +19,7 @@ def isolated() -> Iterator[None]:
     with ExitStack() as undo:
         undo.enter_context(warnings.catch_warnings())
         warnings.filterwarnings("ignore", module=r"lightning\b")
+        warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
         for logger in map(logging.getLogger, ("lightning.pytorch", "lightning.fabric")):
             undo.callback(logger.setLevel, logger.level)
             logger.setLevel(logging.ERROR)

@@ -41,12 +41,11 @@ def solve(task: Task, options: Mapping[str, Any]) -> Any:
     plan = Plan(run_id=secrets.token_hex(6), **{name: options[name] for name in settings})
     folder = None if options["out"] is None else Path(options["out"])
     session = _Session(task, plan, folder, options["progress"], checkpoint=None)
-    with isolated():
-        session.trainer(rank=0)  # refuse bad Trainer arguments before the folder exists
+    devices = session.local_devices()  # refuses bad Trainer arguments before the folder exists
     with _owning(folder):
         if folder and is_lead_process():
             run_folder.require_unused(folder)
-        return session.run()
+        return session.run(devices)
 
 
 def continue_run(
@@ -77,7 +76,8 @@ def continue_run(
             plan = replace(
                 plan, time=time and plan.seconds + time, rounds=rounds, trainer=unlimited
             )
-        return _Session(task, plan, folder, progress, path).run()
+        session = _Session(task, plan, folder, progress, path)
+        return session.run(session.local_devices())
 
 
 def _refuse_unusable(given: dict[str, Any]) -> None:
@@ -113,9 +113,13 @@ class _Session:
     checkpoint: Path | None
     port: int = 0
 
-    def run(self) -> Any:
+    def local_devices(self) -> int:
+        """How many processes this one must provide, itself included."""
         with isolated():
-            devices = 1 if launched_ranks() else self.trainer(rank=0).num_devices
+            devices = self.trainer(rank=0).num_devices
+        return 1 if launched_ranks() else devices
+
+    def run(self, devices: int) -> Any:
         self.port = find_free_network_port() if devices > 1 else 0
         threads = max(1, torch.get_num_threads() // devices)
         with workers(partial(self.fit, threads=threads), range(1, devices)):

@@ -8,7 +8,6 @@ from tempfile import TemporaryDirectory
 from time import monotonic
 from typing import Any
 
-import numpy as np
 import torch
 from lightning import Callback, LightningModule, Trainer
 from lightning.pytorch.plugins.io import TorchCheckpointIO
@@ -57,8 +56,7 @@ class Supervisor(Callback):
         if self.folder and self.task.rounds == 0:
             self._checkpoint(trainer)
             if trainer.is_global_zero:
-                arrays = {k: a for k, a in self.task.arguments.items() if isinstance(a, np.ndarray)}
-                inputs = {f"{name}.npz": {name: array} for name, array in arrays.items()}
+                inputs = {f"{name}.npz": arrays for name, arrays in self.task.inputs().items()}
                 run_folder.write(self.folder, {**inputs, run_folder.CONFIG: self._config()})
         self.started = monotonic()
         if self.plan.is_spent(self.task.rounds, self.plan.seconds):
@@ -102,7 +100,18 @@ class Supervisor(Callback):
             run_folder.write(self.folder, result.files() | files)
         if self.wandb:
             self.wandb.summarise(result.record())
+        if self.folder and finished and self.task.draws:
+            self._draw(self.folder)
         return result
+
+    def _draw(self, folder: Path) -> None:
+        from entrolab.reporting.page import own_sections
+        from entrolab.reporting.parts import Picture, Run
+
+        parts = own_sections([Run.read(folder, folder.resolve().name)])
+        prefix = f"{self.task.command}-1-"
+        pictures = {p.name.removeprefix(prefix): p for p in parts if isinstance(p, Picture)}
+        run_folder.write(folder, {f"{name}.png": p.encoded("png") for name, p in pictures.items()})
 
     def on_save_checkpoint(
         self, trainer: Trainer, _: LightningModule, checkpoint: dict[str, Any]
@@ -117,10 +126,10 @@ class Supervisor(Callback):
     def _config(self) -> dict[str, Any]:
         """The options that repeat what has been done: the rounds, not the time they took."""
         plan, done = self.plan, self.task.rounds
-        arguments = self.task.arguments.items()
         return {
             "command": self.task.command,
-            **{k: f"{k}.npz" if isinstance(value, np.ndarray) else value for k, value in arguments},
+            **self.task.arguments,
+            **{name: f"{name}.npz" for name in self.task.inputs()},
             "rounds": done or plan.rounds,
             "time": None if done else plan.time,
             **{k: getattr(plan, k) for k in ("devices", "units", "wandb", "checkpoint_every")},

@@ -29,9 +29,10 @@ class Task(LightningModule, ABC):
 
     command: ClassVar[str]
     uses_gpu: ClassVar[bool] = True
+    draws: ClassVar[bool] = False  # whether a finished run's folder gets its pictures
 
     def __init__(self, seed: int, **arguments: Any) -> None:
-        """``arguments`` are plain values or arrays. They are also the command's options."""
+        """``arguments`` are plain values, arrays or dicts of arrays: the command's options."""
         super().__init__()
         self.automatic_optimization = False
         self.placeholder = nn.Parameter(torch.zeros(()))
@@ -62,6 +63,11 @@ class Task(LightningModule, ABC):
     @abstractmethod
     def result(self, final: bool = True) -> Result:
         """The answer so far. One that is not ``final`` may trade precision for speed."""
+
+    def inputs(self) -> dict[str, dict[str, Any]]:
+        """The arguments that are data, each as the arrays of one file."""
+        groups = {k: v if isinstance(v, dict) else {k: v} for k, v in self.arguments.items()}
+        return {k: g for k, g in groups.items() if np.ndarray in map(type, g.values())}
 
     def done(self) -> bool:
         return self.optimal() or (not self.open_ended and self.settled())

@@ -1,0 +1,98 @@
+"""Checks the structural entropy of tree.csv, straight from its definition."""
+
+import csv
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from entrolab.checkers.verdict import Refuted, Verdict
+from entrolab.formats.graphs import from_bytes
+from entrolab.formats.run_folder import read_arrays
+from entrolab.formats.tables import inert, read_text
+
+
+def check(folder: Path, claims: dict[str, Any]) -> Verdict:
+    graph = read_arrays(folder / "graph.npz")
+    return check_tree(folder, claims, graph, "entropy")
+
+
+def check_tree(folder: Path, claims: dict[str, Any], graph: dict[str, Any], value: str) -> Verdict:
+    """``value`` names the claim that is also the run's value."""
+    about, (u, v), weights = from_bytes(graph["about"]), graph["edges"], graph["weights"]
+    if not (weights > 0).all() or (u >= v).any() or u.min() < 0:
+        raise Refuted("the graph has a loop or a weight that is not positive")
+    columns = _modules(folder, about["names"])
+    if len(columns) + 1 != claims["height"]:
+        raise Refuted(f"tree.csv has height {len(columns) + 1}, not {claims['height']}")
+    counts = [len(np.unique(column[column >= 0])) for column in columns]
+    if counts != claims["modules"]:
+        raise Refuted(f"tree.csv has {counts} modules, not {claims['modules']}")
+    if claims.get("contiguous"):
+        for column, count in zip(columns, counts, strict=True):
+            if np.count_nonzero((np.diff(column, prepend=-1) != 0) & (column >= 0)) != count:
+                raise Refuted("a module is not an interval")
+
+    n = len(about["names"])
+    degree = np.bincount(u, weights, n) + np.bincount(v, weights, n)
+    total, linked = degree.sum(), degree > 0
+    parent_volume, entropy = np.full(n, total), 0.0
+    for column in [*columns, np.arange(n)]:
+        inside = np.flatnonzero((column >= 0) & linked)
+        volume = np.bincount(column[inside], degree[inside], n)
+        internal = (column[u] == column[v]) & (column[u] >= 0)
+        cut = volume - 2 * np.bincount(column[u[internal]], weights[internal], n)
+        modules, member = np.unique(column[inside], return_index=True)
+        entropy -= cut[modules] @ np.log(volume[modules] / parent_volume[inside[member]]) / total
+        parent_volume[inside] = volume[column[inside]]
+    flat = -degree[linked] @ np.log(degree[linked] / total) / total
+    unit = {"bits": np.log(2), "nats": 1.0}[claims["units"]]
+    found = {"entropy": entropy, "one_dimensional": flat, "decoding_information": flat - entropy}
+    found = {name: float(nats / unit) for name, nats in found.items()}
+    found["value"] = found[value]
+    if claims["nmi"] is not None:
+        found |= _agreement(np.array(about["labels"]), columns[0])
+    for name, figure in found.items():
+        if not abs(claims[name] - figure) <= 1e-9:
+            raise Refuted(f"{name} is claimed as {claims[name]:.9f}; the tree gives {figure:.9f}")
+    findings = {
+        "structural entropy": f"{found['entropy']:.9f} {claims['units']}",
+        "decoding information": f"{found['decoding_information']:.9f}",
+    }
+    if claims.get("contiguous"):
+        findings["contiguous"] = "every module is an interval; optimality is not rechecked"
+    return Verdict(True, findings, found["value"] - 1e-9, found["value"] + 1e-9)
+
+
+def _modules(folder: Path, names: list[str]) -> list[Any]:
+    """Each level's modules as numbers, with −1 for an empty cell."""
+    _, *rows = csv.reader(read_text(folder / "tree.csv", 2**33).splitlines(keepends=True))
+    nodes, *levels = zip(*rows, strict=True)
+    if list(nodes) != list(map(inert, names)):
+        raise Refuted("tree.csv does not list the graph's nodes, once each and in order")
+    columns: list[Any] = []
+    above = np.zeros(len(names), int)
+    for cells in map(np.array, levels):
+        labels, column = np.unique(cells, return_inverse=True)
+        column = np.where(cells == "", -1, column - (labels[0] == ""))
+        parent = np.full(len(names) + 1, -1)
+        parent[column] = above
+        if ((column >= 0) & ((above < 0) | (parent[column] != above))).any():
+            raise Refuted(f"a module of level {len(columns) + 1} is not inside one parent")
+        columns.append(above := column)
+    return columns
+
+
+def _agreement(labels: Any, modules: Any) -> dict[str, float]:
+    known = labels != ""
+    classes = np.unique(labels[known], return_inverse=True)[1]
+    parts = classes, modules[known], classes * (modules.max() + 2) + modules[known]
+    sizes = [np.unique(part, return_counts=True)[1].astype(float) for part in parts]
+    n = float(known.sum())
+    first, second, joint = (-(size / n) @ np.log(size / n) for size in sizes)
+    a, b, both = (size @ (size - 1) / 2 for size in sizes)
+    chance = a * b / max(1.0, n * (n - 1) / 2)
+    return {
+        "nmi": 2 * (first + second - joint) / (first + second) if first + second else 1.0,
+        "ari": 1.0 if a == b == both else (both - chance) / ((a + b) / 2 - chance),
+    }

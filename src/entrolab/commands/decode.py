@@ -1,0 +1,167 @@
+"""The structural entropy of graphs."""
+
+import re
+from dataclasses import replace
+from math import log
+from pathlib import Path
+from typing import Annotated, Any, Literal, Unpack
+
+import numpy as np
+from pydantic import Field
+
+from entrolab.commands.base import Count, RunOptions, Source, command
+from entrolab.errors import InputError
+from entrolab.formats.graphs import Graph, Repeats, read_graph
+from entrolab.formats.listings import Layout
+from entrolab.formats.trees import read_tree
+from entrolab.information.structure import ModuleFunction, conductance, tree_entropy
+from entrolab.results.base import Units
+from entrolab.results.decode import DecodeResult, Measures, describe
+from entrolab.solvers.sizing import require_memory
+
+Height = Annotated[int, Field(ge=2, le=64)] | Literal["auto"]
+Method = Literal["hybrid", "soft", "discrete"]
+
+MOST_DENSE_BINS = 10_000
+
+
+@command
+def decode(
+    graph: Source,
+    *,
+    height: Height = 2,
+    method: Method = "hybrid",
+    modules: Count | None = None,
+    labels: Source = None,
+    contiguous: bool = False,
+    merge: Count | Literal["auto"] = 1,
+    resolution: Count | None = None,
+    start: Annotated[int, Field(ge=0)] = 0,
+    chromosome: Annotated[str, Field(pattern=r"^\w[\w.-]*$")] | None = None,
+    layout: Layout = "auto",
+    header: bool | None = None,
+    weight: str | None = None,
+    repeats: Repeats = "same",
+    **run: Unpack[RunOptions],
+) -> DecodeResult:
+    """Find an encoding tree of a graph with low structural entropy.
+
+    Args:
+        graph: An edge list, an adjacency matrix, or a GML, GraphML, METIS or Matrix Market file.
+        height: Edges from the root to a leaf, so 2 is a flat partition; auto sets no limit.
+        method: soft uses gradients alone, discrete local moves alone, and hybrid both.
+        modules: Exactly this many top modules. Without it, as many as is best.
+        labels: Known classes to compare with: a file of nodes and labels, or a node attribute.
+        contiguous: Modules are intervals of a Hi-C map's bins. The answer is then the optimum.
+        merge: With contiguous, join this many bins into one; auto chooses by decoding information.
+        resolution: Base pairs per bin, for the BED file, if the ids are not positions.
+        start: The position of the first bin, with resolution.
+        chromosome: The name in the BED file. Without it, the one in the file's name.
+        layout: The format of the file, if it cannot be told.
+        header: Whether an edge list's first row is a header, if it cannot be told.
+        weight: The column or edge attribute of the weights, or none to ignore them.
+        repeats: What to do if an edge is listed more than once: same requires equal weights.
+    """
+    read = read_graph(graph, layout, weight, repeats, header, labels, ordered=contiguous)
+    if contiguous:
+        named = isinstance(graph, str | Path) and re.search(r"chr[0-9XYM]+", Path(graph).name)
+        chromosome = chromosome or read.chromosome or (named[0] if named else "chrUn")
+        read = _binned(read, merge, resolution, start, chromosome, run["seed"])
+    elif merge != 1 or resolution or start or chromosome:
+        raise InputError("merge, resolution, start and chromosome need --contiguous")
+    _require_feasible(read, height, method, modules, contiguous)
+
+    from entrolab.runtime.session import solve
+    from entrolab.tasks.decode import DecodeTask
+
+    result = solve(DecodeTask(read.arrays(), height, method, modules, contiguous, run["seed"]), run)
+    return replace(result, nodes=read.nodes) if result and read.nodes else result
+
+
+def _require_feasible(
+    graph: Graph, height: int | str, method: str, modules: int | None, contiguous: bool
+) -> None:
+    n = int(np.count_nonzero(graph.degrees))
+    if modules and modules > n:
+        raise InputError(f"modules: only {n:,} nodes have an edge, so there cannot be {modules:,}")
+    levels = height - 1 if isinstance(height, int) else int(1.5 * n.bit_length())
+    if contiguous and (height != 2 or modules):
+        advice = "use --merge, or height 2 without --modules"
+        if n > MOST_DENSE_BINS:
+            raise InputError(f"{n:,} bins are more than {MOST_DENSE_BINS:,}; {advice}")
+        require_memory(8 * n * n * (3 + (0 if height == "auto" else levels)), "this map", advice)
+    each_edge = 120 + 150 * levels * (method == "soft")
+    require_memory(each_edge * len(graph.weights) + 200 * n * levels, "this tree", "lower --height")
+
+
+def _binned(
+    graph: Graph, merge: int | str, resolution: int | None, start: int, chromosome: str, seed: int
+) -> Graph:
+    from entrolab.solvers.spaces import bin_scores, summed
+
+    n, notes = len(graph.names), list(graph.notes)
+    bounds = graph.bounds
+    if start and not resolution:
+        raise InputError("start needs --resolution")
+    if resolution or not bounds:
+        bounds = [start + (resolution or 1) * i for i in range(n + 1)]
+        notes += ["BED coordinates are bins, since there is no --resolution"] * (not resolution)
+    graph = replace(graph, chromosome=chromosome, bounds=bounds, notes=notes)
+    if isinstance(merge, str):
+        scores = bin_scores(graph.edges, graph.weights, n, np.random.default_rng(seed))
+        merge = max(scores, key=lambda size: scores[size][0] - scores[size][1])
+        tried = ", ".join(f"{size}: {raw - null:.3f}" for size, (raw, null) in scores.items())
+        notes.append(f"bits of decoding information above chance, by bins merged: {tried}")
+    if merge == 1:
+        return graph
+    edges, weights = summed(graph.edges // min(merge, n), graph.weights, n)
+    if not len(weights):
+        raise InputError(f"merge: with {merge} bins in one, no contacts between bins are left")
+    notes.append(f"every {merge} bins merged, under the id of the first")
+    labels, nodes = (part and part[::merge] for part in (graph.labels, graph.nodes))
+    bounds = [*bounds[:-1:merge], bounds[-1]]
+    return Graph(graph.names[::merge], edges, weights, notes, labels, chromosome, bounds, nodes)
+
+
+@command
+def structural_entropy(
+    graph: Source,
+    tree: Source = None,
+    *,
+    function: ModuleFunction = "cut",
+    units: Units = "bits",
+    bound: bool = False,
+    layout: Layout = "auto",
+    header: bool | None = None,
+    weight: str | None = None,
+    repeats: Repeats = "same",
+) -> Measures:
+    """Measure a graph under an encoding tree of your own.
+
+    Args:
+        graph: A graph, as for decode.
+        tree: A table like tree.csv: each node, then its modules. Without it, the flat tree.
+        function: What a module costs: its cut, its volume, or the flow along arcs into it.
+        units: The unit of information.
+        bound: Also bound the entropy of every tree by the conductance, up to 3,000 nodes.
+        layout: The format of the file, if it cannot be told.
+        header: Whether an edge list's first row is a header, if it cannot be told.
+        weight: The column or edge attribute of the weights, or none to ignore them.
+        repeats: What to do if an edge is listed more than once: same requires equal weights.
+    """
+    read = read_graph(graph, layout, weight, repeats, header, directed=function == "flow")
+    flat = np.empty((len(read.names), 0), np.int32)
+    unit = log(2) if units == "nats" else 1.0
+    first, value = (
+        unit * tree_entropy(read.edges, read.weights, paths, function)
+        for paths in (flat, flat if tree is None else read_tree(tree, read))
+    )
+    extra: dict[str, Any] = {}
+    if bound:
+        found = function == "cut" and conductance(read.edges, read.weights, len(read.names))
+        if not found:
+            raise InputError("bound needs the cut function and at most 3,000 nodes")
+        lower = max(0.0, found[0] * (first - unit))
+        extra = {"conductance": found[0], "conductance_exact": found[1], "lower_bound": lower}
+    ratio = 1 - value / first if first else 0.0
+    return Measures(describe(read), units, value, first, first - value, ratio, **extra)

@@ -1,0 +1,187 @@
+"""Tables as people save them: any usual separator or .xlsx, titles, comments, decimal commas."""
+
+import csv
+import io
+import re
+import zipfile
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from entrolab.errors import InputError
+from entrolab.formats.tables import NOT_FINITE, number, read_text
+from entrolab.information.vectors import Array
+
+MOST_TABLE_BYTES = 2**30
+_COMMENT = re.compile(r'^[ \t]*"?(#[ \t#]|%[ \t%]|[#%]$|sep=).*', re.MULTILINE)
+_SAMPLE = 60
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The rows that hold something. Each cell is a position in ``words``, where 0 is empty."""
+
+    source: str
+    words: Any  # distinct strings
+    values: Array  # the number that each word is, or NaN
+    cells: Any
+    lines: Any
+    titles: list[str]  # the rows above the table
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    @property
+    def width(self) -> int:
+        return int(self.cells.shape[1])
+
+    def row(self, index: int) -> list[str]:
+        return list(self.words[self.cells[index]])
+
+    def place(self, row: int) -> str:
+        return f"{self.source}, line {self.lines[row]}"
+
+    def part(self, rows: Any, columns: Any = slice(None)) -> Self:
+        return replace(self, cells=self.cells[rows][:, columns], lines=self.lines[rows])
+
+    def is_text(self) -> Any:
+        """Which cells hold something that neither is, nor stands for, a number."""
+        text = np.isnan(self.values)
+        text[text] = [bool(word) and not NOT_FINITE.fullmatch(word) for word in self.words[text]]
+        return text[self.cells]
+
+    def numbers(self, what: str = "entry") -> Array:
+        values = self.values[self.cells]
+        if not np.isfinite(values).all():
+            row, column = np.argwhere(~np.isfinite(values))[0]
+            word = self.row(row)[column]
+            cause = f"{word[:40]!r}, not a finite number" if word else "missing"
+            which = f"{what} {column + 1}" if self.width > 1 else what
+            raise InputError(f"{self.place(row)}: {which} is {cause}")
+        return values
+
+    def below_header(self, names: Collection[str] = ()) -> tuple[list[str], Self]:
+        """The header, if a top row has one of ``names`` or text over numbers, and the rest."""
+        text = self.part(slice(4 * _SAMPLE)).is_text()
+        numeric = text[len(text) // 2 :].mean(axis=0) < 0.5
+        over_numbers = text[:_SAMPLE, numeric].sum(axis=1) / max(1, numeric.sum())
+        count = int(np.argmin([*(over_numbers >= 0.5), False])) or int(over_numbers[0] > 0)
+        wanted = {key(name) for name in names}
+        for row in range(min(len(self) - 1, max(3, count))):
+            if text[row].any() and wanted & set(map(key, self.row(row))):
+                count = max(count, row + 1) if row + 1 >= count else count
+        first = self.values[self.cells[0]]
+        from_pandas = self.width > 2 and not self.cells[0, 0] and self.cells[1:, 0].all()
+        counted = self.width > 3 and np.array_equal(first, np.arange(self.width))
+        count = count or int(from_pandas or counted)
+        if count >= len(self):
+            raise InputError(f"{self.source} has no rows below its header")
+        header, body = self.row(count - 1) if count else [], self.part(slice(count, None))
+        if header and not header[-1] and all(header[:-1]) and body.cells[:, -1].all():
+            header = ["", *header[:-1]]  # R leaves out the corner above its row names
+        return header, body
+
+
+def key(name: object) -> str:
+    return str(name).strip().casefold()
+
+
+def read_grid(path: Path) -> Grid:
+    return parse_grid(table_text(path), str(path))
+
+
+def table_text(path: Path) -> str:
+    if path.suffix.lower() != ".xlsx":
+        return read_text(path, MOST_TABLE_BYTES)
+    import pandas as pd
+
+    try:
+        sheets = pd.read_excel(path, sheet_name=None, header=None, dtype=str, na_filter=False)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror or error}") from None
+    except (ValueError, KeyError, SyntaxError, zipfile.BadZipFile):
+        raise InputError(f"{path} is damaged, or is not an Excel workbook") from None
+    used = [name for name, sheet in sheets.items() if sheet.size]
+    if len(used) > 1:
+        raise InputError(f"{path} has several sheets ({', '.join(used)}); save one on its own")
+    return "".join(sheets[name].to_csv(sep="\t", header=False, index=False) for name in used)
+
+
+def parse_grid(text: str, source: str) -> Grid:
+    import pandas as pd
+
+    if any(mark in text for mark in ("#", "%", "sep=")):
+        text = _COMMENT.sub("", text)
+    top = text.split("\n", 5 * _SAMPLE)[: 5 * _SAMPLE]
+    head = [(i, line) for i, line in enumerate(top) if line.strip(' \t,;|"')][:_SAMPLE]
+    tail = [line for line in text.rsplit("\n", _SAMPLE)[-_SAMPLE:] if line.strip(' \t,;|"')]
+    if not head:
+        raise InputError(f"{source} is empty")
+    separator = _separator(tail[len(tail) // 2 :] or [head[-1][1]])
+    try:
+        rows = [_split(line, separator) for _, line in head]
+        width = max(map(len, rows[len(rows) // 2 :] + [_split(x, separator) for x in tail[-1:]]))
+        skip = next(i for i, row in enumerate([*rows[:-1], []]) if not _is_title(row, width))
+        frame = pd.read_csv(
+            io.BytesIO(("\n" * head[skip][0] + text.split("\n", head[skip][0])[-1]).encode()),
+            sep=r"\s+" if separator == " " else separator,
+            names=range(max(width, *map(len, rows[skip:]))),
+            dtype=object,
+            na_filter=False,
+            skipinitialspace=True,
+            skip_blank_lines=False,
+        )
+    except (csv.Error, pd.errors.ParserError) as error:
+        cause = str(error).rpartition("error: ")[2].strip()
+        raise InputError(f"{source}: {cause[0].lower()}{cause[1:]}") from None
+    cells, raw = pd.factorize(frame.to_numpy().ravel("F"))
+    merged, words = pd.factorize(np.array(["", *(word.strip() for word in raw)], object))
+    cells = merged[1:].astype(np.int32)[cells].reshape(frame.shape, order="F")
+    lines, columns = np.flatnonzero(cells.any(axis=1)), np.flatnonzero(cells.any(axis=0))
+    if not len(lines):
+        raise InputError(f"{source} is empty")
+    cells, titles = cells[lines][:, columns], [line.strip() for _, line in head[:skip]]
+    return Grid(source, words, word_values(words, separator, source), cells, lines + 1, titles)
+
+
+def _separator(lines: list[str]) -> str:
+    bare = [re.sub(r'"[^"]*"', "", line) for line in lines]
+    found = next((s for s in "\t;,|" if 2 * sum(s in line for line in bare) >= len(bare)), " ")
+    cells = bare[-1].split()
+    spaced = all(number(cell) is not None and cell[-1] != "," for cell in cells)
+    return " " if spaced and len(cells) > 1 and (found == "," or " " in bare[-1].strip()) else found
+
+
+def _split(line: str, separator: str) -> list[str]:
+    line = " ".join(line.split()) if separator == " " else line
+    return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+
+
+def _is_title(row: list[str], width: int) -> bool:
+    said = [cell.strip() for cell in row if cell.strip()]
+    if not said or number(said[0]) is not None:
+        return False
+    too_wide = len(said) > width + (number(said[-1]) is not None)
+    return too_wide or len(said) < width / 2 or len(said) == 1 < width
+
+
+def word_values(words: Any, separator: str, source: str) -> Array:
+    import pandas as pd
+
+    plain = np.array([word.replace("−", "-").replace(",", ".") for word in words], object)
+    values = pd.to_numeric(plain, errors="coerce").astype(float)
+    numeric = np.isfinite(values)
+    values[numeric] = plain[numeric].astype(float)  # pandas may be off in the last digit
+    for at in (at for at in np.flatnonzero(~numeric) if "/" in words[at]):
+        fraction = number(words[at])
+        values[at] = np.nan if fraction is None or abs(fraction) > 1e300 else float(fraction)
+    commas = [word for word in words[numeric] if "," in word]
+    if commas and separator != ";" and all(re.fullmatch(r"[1-9]\d{0,2},\d{3}", w) for w in commas):
+        raise InputError(
+            f"{source}: the comma in {commas[0]!r} may mark decimals or thousands; "
+            "save the numbers with decimal points and no grouping"
+        )
+    return values

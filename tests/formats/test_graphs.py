@@ -1,0 +1,108 @@
+"""One weighted graph in every format, and the files that must be refused."""
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import io, sparse
+
+from entrolab import InputError
+from entrolab.formats.graphs import read_graph
+
+EDGES = [(1, 2, 0.5), (1, 3, 2.0), (2, 3, 1.0), (3, 4, 4.0), (4, 5, 1.5)]
+GRAPH = nx.Graph((u, v, {"weight": w}) for u, v, w in EDGES)
+MATRIX = nx.to_numpy_array(GRAPH)
+FRAME = pd.DataFrame(MATRIX, range(1, 6), range(1, 6))
+
+
+def rows(template, edges=EDGES):
+    return "".join(template.format(*edge) + "\n" for edge in edges)
+
+
+def assert_same(graph):
+    assert graph.edges.T.tolist() == [[u - 1, v - 1] for u, v, _ in EDGES]
+    assert graph.weights.tolist() == [w for *_, w in EDGES]
+
+
+def read(tmp_path, text, name="g.txt", **options):
+    (tmp_path / name).write_text(text)
+    return read_graph(tmp_path / name, **options)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        rows("{} {} {}"),
+        rows("{1}\t{0}\t{2}", EDGES[::-1]) + rows("{}\t{}\t{}") + "5\t5\t9\n",
+        "\ufeffMy graph\r\n\r\nFrom;To;Weight\r\n" + rows("{};{};{}\r").replace(".", ","),
+        rows("{} {} {}").replace(".", ","),
+        "# a comment\n#another\n% and one more\n" + rows("  {}   {}  {}"),
+        "weight,kind,target,source\n" + rows("{2},x,{1},{0}"),
+        ",a,b,w\n" + rows("{0}{1},{0},{1},{2}"),
+        "u,v,strength,\n" + rows('"{}","{}",{},'),
+        "5\n" + rows("{} {} {}"),
+        "5 5\n" + rows("{} {} {}"),
+        rows("{} {} {{'weight': {}, 'colour': 'red'}}"),
+        FRAME.to_csv(),
+        FRAME.to_csv(header=False, index=False, sep=" "),
+        FRAME.rename(index="n{}".format, columns="n{}".format).to_csv(sep="\t", index_label=False),
+        FRAME.where(np.triu(MATRIX + 1) > 0).to_csv(header=False, index=False),
+        "\n".join(nx.generate_gml(GRAPH)),
+        "\n".join(nx.generate_graphml(GRAPH)),
+    ],
+)
+def test_text_files(text, tmp_path):
+    assert_same(read(tmp_path, text))
+
+
+def test_other_files_and_objects(tmp_path):
+    metis = "% note\n5 5 1\n2 .5 3 2\n1 .5 3 1\n1 2 2 1 4 4\n3 4 5 1.5\n4 1.5\n"
+    assert_same(read(tmp_path, metis, "g.graph"))
+    io.mmwrite(tmp_path / "g.mtx", sparse.coo_array(MATRIX), symmetry="symmetric")
+    sparse.save_npz(tmp_path / "g.npz", sparse.csr_array(MATRIX))
+    np.save(tmp_path / "g.npy", MATRIX)
+    table = pd.DataFrame(EDGES, columns=["source", "target", "weight"])
+    table.to_excel(tmp_path / "g.xlsx", index=False)
+    files = [tmp_path / f"g.{kind}" for kind in ("mtx", "npz", "npy", "xlsx")]
+    for source in (*files, GRAPH, MATRIX, sparse.csc_matrix(MATRIX), FRAME, table, EDGES):
+        assert_same(read_graph(source))
+
+
+def test_ids_stay_as_they_are_and_the_notes_say_what_was_done(tmp_path):
+    graph = read(tmp_path, "NA 007\n007 NA\n7 a#b\nNA NA\n7 NA\nlone\n")
+    assert graph.names == ["007", "7", "NA", "a#b", "lone"]
+    assert graph.notes[1:] == [
+        "no weights",
+        "1 loops dropped",
+        "1 repeated or reversed rows counted once",
+        "1 isolated nodes kept",
+    ]
+
+
+@pytest.mark.parametrize(("repeats", "weight"), [("sum", 4), ("mean", 2), ("max", 3)])
+def test_conflicting_weights_need_a_rule(tmp_path, repeats, weight):
+    text = "a b 1\nb c 1\nc d 1\nb a 3\n"
+    with pytest.raises(InputError, match=r"line 4: .* has the weights 1 and 3"):
+        read(tmp_path, text)
+    assert read(tmp_path, text, repeats=repeats).weights[0] == weight
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "is empty"),
+        ("1 1\n2 2\n3 3\n", "no edges"),
+        (rows("{} {} {}") + "5 6 -1\n", "line 6: the weight -1 is negative"),
+        (rows("{} {} {}") + "5 6 nan\n", "line 6: the weight is 'nan'"),
+        (rows("{},{},{}") + "5,6\n", "line 6: the weight is missing"),
+        (rows("{},{},{}") + ",6,1\n", "line 6: an id is missing"),
+        ("0 1 1\n1 0 1\n1 1 0\n", "could be a matrix or an edge list"),
+        ("cat dog\nant bee\nbee fly\n", "could be a header or an edge"),
+        ("a,b,time\n" + rows("{},{},{}"), "choose the weights with --weight"),
+        ("graph [ node [ id 0 ] edge [ source 0 target 9 ] ]", "undefined target"),
+        ("<graphml", "unclosed token"),
+    ],
+)
+def test_bad_files(text, message, tmp_path):
+    with pytest.raises(InputError, match=message):
+        read(tmp_path, text)
