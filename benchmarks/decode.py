@@ -7,6 +7,7 @@ Needs the peers extra. Every time is from edges in memory to a tree, and the bes
 import resource
 import sys
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 from time import perf_counter
 
@@ -45,8 +46,7 @@ def run_infomap(matrix, height):
     search.add_links(
         zip(matrix.row.tolist(), matrix.col.tolist(), matrix.data.tolist(), strict=True)
     )
-    search.run()
-    return search.get_multilevel_modules()
+    return search.run().multilevel_modules()
 
 
 def infomap_entropy(matrix, found, height):
@@ -77,13 +77,13 @@ def real(data):
             cells = []
             for method, repeats in (("hybrid", 3), ("discrete", 3), ("soft", 1)):
                 found, seconds = timed(
-                    lambda: entrolab.decode(matrix, height=height, method=method), repeats
+                    partial(entrolab.decode, matrix, height=height, method=method), repeats
                 )
                 cells.append((found.value, seconds))
-            found, seconds = timed(lambda: run_infomap(matrix, height))  # noqa: B023
+            found, seconds = timed(partial(run_infomap, matrix, height))
             cells.append((infomap_entropy(matrix, found, height), seconds))
             if height == 2:
-                found, seconds = timed(lambda: run_leiden(matrix))  # noqa: B023
+                found, seconds = timed(partial(run_leiden, matrix))
                 cells.append((entrolab.structural_entropy(matrix, found).value, seconds))
             shown = " | ".join(f"{value:.4f} ({seconds:.2f})" for value, seconds in cells)
             print(f"| {name} | {matrix.nnz:,} | {shown} |", flush=True)
@@ -95,7 +95,7 @@ def real(data):
     }.items():
         for height in heights:
             found, seconds = timed(
-                lambda: entrolab.decode(data / "hic" / file, height=height, contiguous=True), 2
+                partial(entrolab.decode, data / "hic" / file, height=height, contiguous=True), 2
             )
             print(f"{file}, height {height}: {found.value:.6f} ({seconds:.2f})")
 
@@ -115,11 +115,11 @@ def planted(edges):
 def one_size(edges):
     entrolab.decode(nx.karate_club_graph())
     matrix = planted(edges)
-    found, seconds = timed(lambda: entrolab.decode(matrix), 1)
+    found, seconds = timed(partial(entrolab.decode, matrix), 1)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
     row = f"| {matrix.nnz:,} | {found.value:.4f} ({seconds:.1f}) | {peak:.2f} GiB |"
     if edges <= 10**6:
-        modules, seconds = timed(lambda: run_infomap(matrix, 2), 1)
+        modules, seconds = timed(partial(run_infomap, matrix, 2), 1)
         row += f" {infomap_entropy(matrix, modules, 2):.4f} ({seconds:.1f}) |"
     return row
 

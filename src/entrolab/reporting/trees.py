@@ -16,7 +16,7 @@ from entrolab.formats.trees import TREE
 from entrolab.information.structure import Labels, leaf_order
 from entrolab.reporting.parts import Picture, Run, Table, add_legend, new_figure, plain
 
-_MOST_NAMED, _MOST_PIXELS, _MOST_MARKERS = 120, 500, 60
+_MOST_NAMED, _MOST_PIXELS = 120, 500
 
 
 def sections(runs: list[Run]) -> Iterator[Picture | Table]:
@@ -95,7 +95,10 @@ def _matrix(graph: Graph, position: Labels, paths: Labels) -> Figure:
     scale = LogNorm(image.min() / 3, image.max())
     end = side * per_pixel
     shown = axes.imshow(image, "Greys", norm=scale, extent=(0, end, end, 0), interpolation="none")
-    figure.colorbar(shown, label="weight" if per_pixel == 1 else "weight in a pixel", shrink=0.7)
+    if image.min() < image.max():
+        figure.colorbar(
+            shown, label="weight" if per_pixel == 1 else "weight in a pixel", shrink=0.7
+        )
     for level in range(min(2, paths.shape[1]))[::-1]:
         spans = [(a, b) for a, b in _spans(paths[:, level]) if b - a > 2 * per_pixel - 2]
         boxes = [[(a, a), (a, b), (b, b), (b, a), (a, a)] for a, b in spans]
