@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from entrolab.commands.bottleneck import bottleneck
 from entrolab.commands.capacity import capacity
 from entrolab.commands.decode import decode, structural_entropy
 from entrolab.commands.entropic import ingleton, target
@@ -14,6 +15,7 @@ from entrolab.commands.resume import resume
 from entrolab.commands.sweep import sweep
 from entrolab.commands.verify import verify
 from entrolab.errors import InputError, Interrupted
+from entrolab.information.hamming import Hamming
 
 if TYPE_CHECKING:
     from entrolab.estimator import SiLeM
@@ -29,9 +31,11 @@ def __getattr__(name: str) -> Any:
 
 
 __all__ = [
+    "Hamming",
     "InputError",
     "Interrupted",
     "SiLeM",
+    "bottleneck",
     "capacity",
     "decode",
     "export",

@@ -3,7 +3,7 @@
 from typing import Any, Literal, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from entrolab.commands.learn import learn
@@ -11,7 +11,7 @@ from entrolab.formats.observations import Observations, read_observations
 from entrolab.results.learn import LearnResult
 
 
-class SiLeM(BaseEstimator):
+class SiLeM(ClassifierMixin, BaseEstimator):
     """Clusters without labels. Labels, if given, only name the modules, for ``predict``.
 
     The arguments are those of ``entrolab.learn``. Rows may be numbers, a data frame, or sets.
@@ -38,7 +38,7 @@ class SiLeM(BaseEstimator):
         options = self.get_params()
         seed = options.pop("random_state") or 0
         self.machine_ = learn(_unnamed(X), labels=y, seed=seed, **options).machine
-        self._classes = {} if y is None else {str(label): label for label in y}
+        self._classes = _classes(X, y)
         self.n_features_in_ = len(self.machine_.table.columns or self.machine_.table.features)
         return self
 
@@ -52,7 +52,7 @@ class SiLeM(BaseEstimator):
             rng = np.random.default_rng([self.random_state or 0, len(machine.paths)])
             machine = machine.observed(batch, rng)
         self.machine_ = machine
-        self._classes |= {} if y is None else {str(label): label for label in y}
+        self._classes |= _classes(X, y)
         return self
 
     def predict(self, X: Any, by: Literal["links", "abstractions"] = "links") -> Any:
@@ -69,9 +69,9 @@ class SiLeM(BaseEstimator):
     def fit_predict(self, X: Any, y: Any = None) -> Any:
         return self.fit(X, y).labels_
 
-    def score(self, X: Any, y: Any) -> float:
-        """The share of labels predicted."""
-        return float(np.mean(self.predict(X) == np.asarray(y)))
+    @property
+    def classes_(self) -> Any:
+        return np.unique(list(self._classes.values()))
 
     @property
     def labels_(self) -> Any:
@@ -85,9 +85,15 @@ class SiLeM(BaseEstimator):
 
     def _read(self, X: Any, y: Any = None) -> Observations:
         check_is_fitted(self, "machine_")
-        new = read_observations(_unnamed(X), None, y, like=self.machine_.table)
+        new = read_observations(_unnamed(X), None, y, like=self.machine_.table, numbered=True)
         self.machine_.require_fitting(new.values)
         return new
+
+
+def _classes(X: Any, y: Any) -> dict[str, Any]:
+    """The caller's labels, by the text that the machine keeps of them."""
+    labels = () if y is None else X[y] if isinstance(y, str) else y
+    return {str(label): label for label in labels}
 
 
 def _unnamed(X: Any) -> Any:

@@ -9,6 +9,7 @@ from sklearn.datasets import load_digits, load_wine
 from sklearn.model_selection import cross_val_score
 
 import entrolab
+from entrolab.formats.observations import read_observations
 
 
 def expression(n, seed):
@@ -113,3 +114,19 @@ def test_ids_and_categories_are_recognised():
     assert {"diet=meat", "has=fur"} < found.flow("a")[1]
     with pytest.raises(entrolab.InputError, match="row 2: 'x' is missing"):
         entrolab.learn(table.assign(x=[1, None] * 5))
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "features"),
+    [
+        ("animal,has", "a{0},fur;t{1}", ["has=fur", "has=t0", "has=t1"]),
+        ("country,2019,2020,2021", "c{0},{0}.5,{1},3", ["2019", "2020", "2021"]),
+        (",x,y", "{0}7,{0}.5,{1}", ["x", "y"]),
+    ],
+)
+def test_headers_and_ids(header, row, features, tmp_path):
+    (path := tmp_path / "t.csv").write_text(
+        "\n".join([header, *(row.format(i, i % 2) for i in range(20))])
+    )
+    table = read_observations(path, None, None)
+    assert (len(table.names), table.features) == (20, features)

@@ -40,6 +40,8 @@ def read(tmp_path, text, name="g.txt", **options):
         "weight,kind,target,source\n" + rows("{2},x,{1},{0}"),
         ",a,b,w\n" + rows("{0}{1},{0},{1},{2}"),
         "u,v,strength,\n" + rows('"{}","{}",{},'),
+        "id,node1,node2,weight\n" + rows("{0}{1},{0},{1},{2}"),
+        rows("{} {} {} # a remark"),
         "5\n" + rows("{} {} {}"),
         "5 5\n" + rows("{} {} {}"),
         rows("{} {} {{'weight': {}, 'colour': 'red'}}"),
@@ -66,6 +68,29 @@ def test_other_files_and_objects(tmp_path):
     files = [tmp_path / f"g.{kind}" for kind in ("mtx", "npz", "npy", "xlsx")]
     for source in (*files, GRAPH, MATRIX, sparse.csc_matrix(MATRIX), FRAME, table, EDGES):
         assert_same(read_graph(source))
+
+
+@pytest.mark.parametrize(
+    ("text", "nodes", "edges"),
+    [
+        ("EGFR GRB2\nGRB2 SOS1\nEGFR SRC\nSRC from\n", 5, 4),
+        ("source,target\na,b\nsource,b\n", 3, 2),
+        ("5 4\n1 2\n2 3\n3 4\n4 1\n", 5, 5),
+        ("a pp b\nb pp c\nc pp a\n#old edge here\n", 3, 3),
+        ("chr1 0 500 chr1 500 1000 3\nchr1 0 500 chr1 1500 2000 1\n", 3, 2),
+        ("from,a,b,c,d\na,0,1,0,0\nb,1,0,1,0\nc,0,1,0,1\nd,0,0,1,0\n", 4, 3),
+    ],
+)
+def test_rows_that_look_like_something_else(text, nodes, edges, tmp_path):
+    graph = read(tmp_path, text)
+    assert (len(graph.names), len(graph.weights)) == (nodes, edges)
+
+
+def test_exponents_in_gml_and_repeats_in_matrix_market(tmp_path):
+    gml = "graph [ node [ id 0 ] node [ id 1 ] edge [ source 0 target 1 weight 1e-05 ] ]"
+    assert read(tmp_path, gml).weights.tolist() == [1e-5]
+    with pytest.raises(InputError, match="weights 1 and 5"):
+        read(tmp_path, "%%MatrixMarket matrix coordinate real general\n2 2 2\n1 2 1\n1 2 5\n")
 
 
 def test_ids_stay_as_they_are_and_the_notes_say_what_was_done(tmp_path):

@@ -11,8 +11,8 @@ from pydantic import Field
 
 from entrolab.commands.base import Count, RunOptions, Source, command
 from entrolab.errors import InputError
+from entrolab.formats.graph_files import Layout
 from entrolab.formats.graphs import Graph, Repeats, read_graph
-from entrolab.formats.listings import Layout
 from entrolab.formats.trees import read_tree
 from entrolab.information.structure import ModuleFunction, conductance, tree_entropy
 from entrolab.results.base import Units

@@ -9,15 +9,15 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from entrolab.errors import InputError
+from entrolab.formats.graph_files import Layout, read_listing
 from entrolab.formats.grid import read_grid
-from entrolab.formats.listings import Layout, Listing, read_listing
+from entrolab.formats.listings import MOST_NODES, Listing
 from entrolab.formats.run_folder import read_arrays
 from entrolab.information.structure import Labels
 from entrolab.information.vectors import Array
 
 Repeats = Literal["same", "sum", "mean", "max"]
 
-MOST_NODES = 50_000_000
 _LABEL_HEADERS = "id", "node", "name", "label", "class", "target", "group", "community"
 
 
@@ -70,6 +70,9 @@ def read_graph(
     saved = isinstance(source, str | Path) and Path(source).suffix == ".npz"
     if saved and "about" in (arrays := read_arrays(Path(source))):
         graph, known = Graph.from_arrays(arrays), {}
+        if directed:
+            edges, weights = np.c_[graph.edges, graph.edges[::-1]], np.tile(graph.weights, 2)
+            graph = replace(graph, edges=edges, weights=weights)
     else:
         listing = read_listing(source, layout, weight, header)
         known = listing.attributes
@@ -102,7 +105,7 @@ def _as_bins(listing: Listing) -> Listing:
     positions = np.array(listing.names, np.int64)
     first = int(positions.min())
     step = int(np.gcd.reduce(positions - first)) or 1
-    first, step = (first, step) if step >= 100 else (min(first, 1), 1)
+    first, step = (first, step) if step >= 100 else (min(first, int(listing.counted)), 1)
     if (count := (int(positions.max()) - first) // step + 1) > MOST_NODES // 10:
         raise InputError(f"{listing.source}: the ids span {count:,} bins; bin the contacts first")
     bounds = range(first, first + step * (count + 1), step)
@@ -112,6 +115,7 @@ def _as_bins(listing: Listing) -> Listing:
         nodes=listing.nodes and list(bounds[:-1]),
         arcs=((positions - first) // step).astype(np.int32)[listing.arcs],
         bounds=list(bounds) if step > 1 else None,
+        notes=[*listing.notes, f"bins counted from {first}" if step == 1 else f"bins of {step:,}"],
     )
 
 
@@ -149,7 +153,16 @@ def simplified(listing: Listing, repeats: Repeats, directed: bool = False) -> Gr
     if isolated := int((np.bincount(edges.ravel(), minlength=n) == 0).sum()):
         notes.append(f"{isolated:,} isolated nodes kept")
     weights = merged[merged > 0]
-    return Graph(listing.names, edges, weights, notes, None, None, listing.bounds, listing.nodes)
+    return Graph(
+        listing.names,
+        edges,
+        weights,
+        notes,
+        None,
+        listing.chromosome,
+        listing.bounds,
+        listing.nodes,
+    )
 
 
 def _merged(listing: Listing, rows: Any, weights: Array, firsts: Any, repeats: Repeats) -> Array:

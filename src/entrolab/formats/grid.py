@@ -3,7 +3,9 @@
 import csv
 import io
 import re
+import unicodedata
 import zipfile
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,8 +18,10 @@ from entrolab.formats.tables import NOT_FINITE, number, read_text
 from entrolab.information.vectors import Array
 
 MOST_TABLE_BYTES = 2**30
-_COMMENT = re.compile(r'^[ \t]*"?(#[ \t#]|%[ \t%]|[#%]$|sep=).*', re.MULTILINE)
+TOTALS = {"total", "totals", "sum", "all", "grand total"}
+_COMMENT = re.compile(r'^[ \t]*"?(#[ \t#]|%[ \t%]|[#%]$|sep=|```).*', re.MULTILINE)
 _SAMPLE = 60
+_ROW_NAMES = {"id", "name", "x", "sample", "gene", "country", "word", "node"}
 
 
 @dataclass(frozen=True)
@@ -63,26 +67,42 @@ class Grid:
             raise InputError(f"{self.place(row)}: {which} is {cause}")
         return values
 
-    def below_header(self, names: Collection[str] = ()) -> tuple[list[str], Self]:
-        """The header, if a top row has one of ``names`` or text over numbers, and the rest."""
-        text = self.part(slice(4 * _SAMPLE)).is_text()
-        numeric = text[len(text) // 2 :].mean(axis=0) < 0.5
-        over_numbers = text[:_SAMPLE, numeric].sum(axis=1) / max(1, numeric.sum())
-        count = int(np.argmin([*(over_numbers >= 0.5), False])) or int(over_numbers[0] > 0)
-        wanted = {key(name) for name in names}
-        for row in range(min(len(self) - 1, max(3, count))):
-            if text[row].any() and wanted & set(map(key, self.row(row))):
-                count = max(count, row + 1) if row + 1 >= count else count
-        first = self.values[self.cells[0]]
-        from_pandas = self.width > 2 and not self.cells[0, 0] and self.cells[1:, 0].all()
-        counted = self.width > 3 and np.array_equal(first, np.arange(self.width))
-        count = count or int(from_pandas or counted)
+    def below_header(self, names: Collection[str] = (), least: int = 1) -> tuple[list[str], Self]:
+        """The header, which may be empty, and the rows below it.
+
+        It is the first row with ``least`` of ``names``, or the last top row of text over numbers.
+        """
+        top, wanted = self.part(slice(4 * _SAMPLE)), {key(name) for name in names}
+        text, numbers = top.is_text(), np.isfinite(top.values[top.cells])
+        numeric = numbers[len(top) // 2 :].sum(axis=0) > text[len(top) // 2 :].sum(axis=0)
+        titled = (text & numeric).any(axis=1) & ~(numbers & numeric).any(axis=1)
+        count = int(np.argmin([*titled[:_SAMPLE], False]))
+        count = count or int((text & numeric)[0].any() or top._starts_with_numbered_names())
+        for row in range(min(len(top), max(3, count))):
+            once = (top.cells[row] != top.cells[row + 1 :]).all(axis=0) & text[row]
+            hits = sum(key(word) in wanted for word in top.words[top.cells[row][once | (row == 0)]])
+            if hits >= (least if row < max(1, count) else max(2, least)):
+                count = row + 1
+                break
         if count >= len(self):
             raise InputError(f"{self.source} has no rows below its header")
         header, body = self.row(count - 1) if count else [], self.part(slice(count, None))
         if header and not header[-1] and all(header[:-1]) and body.cells[:, -1].all():
             header = ["", *header[:-1]]  # R leaves out the corner above its row names
         return header, body
+
+    def _starts_with_numbered_names(self) -> bool:
+        """Such as 0, 1, 2, … from a data frame, or years beside a column of names."""
+        if self.width < 3 or len(self) < 2 or not self.cells[1:, 0].all():
+            return False
+        values, named = self.values[self.cells], self.is_text()[:, 0].all()
+        if not self.cells[0, 0] or (self.width > 3 and (values[0] == np.arange(self.width)).all()):
+            return True
+        steps, whole = np.diff(values[:, 1:]), (values[:, 1:] % 1 == 0).all(axis=1)
+        rising = whole & (steps > 0).all(axis=1)
+        regular = self.width > 3 and np.ptp(steps[0]) == 0 and len(self) > 4
+        unlike = (regular or self.width > 6 or not whole[1:].any()) and rising[1:].mean() < 0.4
+        return bool(named and rising[0] and (unlike or key(self.row(0)[0]) in _ROW_NAMES))
 
 
 def key(name: object) -> str:
@@ -113,14 +133,15 @@ def table_text(path: Path) -> str:
 def parse_grid(text: str, source: str) -> Grid:
     import pandas as pd
 
-    if any(mark in text for mark in ("#", "%", "sep=")):
-        text = _COMMENT.sub("", text)
+    if any(mark in text for mark in ("#", "%", "sep=", "```")):
+        text = re.sub(r"(?<=\d)[ \t]+# [^\"\n]*$", "", _COMMENT.sub("", text), flags=re.MULTILINE)
+    text = unicodedata.normalize("NFC", text)
     top = text.split("\n", 5 * _SAMPLE)[: 5 * _SAMPLE]
     head = [(i, line) for i, line in enumerate(top) if line.strip(' \t,;|"')][:_SAMPLE]
     tail = [line for line in text.rsplit("\n", _SAMPLE)[-_SAMPLE:] if line.strip(' \t,;|"')]
     if not head:
         raise InputError(f"{source} is empty")
-    separator = _separator(tail[len(tail) // 2 :] or [head[-1][1]])
+    separator = _separator([line for _, line in head], tail[len(tail) // 2 :] or [head[-1][1]])
     try:
         rows = [_split(line, separator) for _, line in head]
         width = max(map(len, rows[len(rows) // 2 :] + [_split(x, separator) for x in tail[-1:]]))
@@ -147,9 +168,18 @@ def parse_grid(text: str, source: str) -> Grid:
     return Grid(source, words, word_values(words, separator, source), cells, lines + 1, titles)
 
 
-def _separator(lines: list[str]) -> str:
-    bare = [re.sub(r'"[^"]*"', "", line) for line in lines]
-    found = next((s for s in "\t;,|" if 2 * sum(s in line for line in bare) >= len(bare)), " ")
+def _separator(head: list[str], tail: list[str]) -> str:
+    """Of the marks on most of the last lines, the one that most lines hold equally often."""
+    top, bare = ([re.sub(r'"[^"]*"', "", line) for line in lines] for lines in (head, tail))
+    usual = [mark for mark in "\t;,|" if 2 * sum(mark in line for line in bare) >= len(bare)]
+
+    def agreement(mark: str) -> int:
+        counts = Counter(line.count(mark) for line in top + bare if mark in line)
+        return max(counts.values())
+
+    found = max(usual, key=agreement, default=" ")
+    if found == "," and usual[0] != "," and not re.search(r"\D,|,\D", bare[-1]):
+        found = usual[0]  # they are decimal commas
     cells = bare[-1].split()
     spaced = all(number(cell) is not None and cell[-1] != "," for cell in cells)
     return " " if spaced and len(cells) > 1 and (found == "," or " " in bare[-1].strip()) else found

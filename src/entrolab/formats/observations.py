@@ -12,7 +12,7 @@ import numpy as np
 from entrolab.errors import InputError
 from entrolab.formats.columns import Column, Samples, read_samples
 from entrolab.formats.graphs import as_bytes, from_bytes
-from entrolab.formats.grid import key
+from entrolab.formats.grid import TOTALS, key
 from entrolab.formats.run_folder import read_arrays
 from entrolab.information.vectors import Array
 
@@ -46,9 +46,16 @@ class Observations:
 
 
 def read_observations(
-    source: Any, id: Column | None, labels: Any, like: Observations | None = None
+    source: Any,
+    id: Column | None,
+    labels: Any,
+    like: Observations | None = None,
+    numbered: bool = False,
 ) -> Observations:
-    """``labels`` is a column or one label per row. With ``like``, the features are its features."""
+    """``labels`` is a column or one label per row. With ``like``, the features are its.
+
+    If ``numbered``, the rows get new ids, whatever theirs are.
+    """
     saved = isinstance(source, str | Path) and Path(source).suffix == ".npz"
     if saved and "table" in (arrays := read_arrays(Path(source))):
         return Observations.from_arrays(arrays)
@@ -70,6 +77,10 @@ def read_observations(
         if np.shape(labels) != (n,):
             raise InputError(f"labels must name a column, or give one label for each of {n} rows")
         table = replace(table, labels=["" if x is None or x != x else str(x) for x in labels])
+    if like and (numbered or table.id_column == ""):  # a data frame's row numbers start again
+        table = replace(
+            table, names=[] if numbered or {*table.names} & {*like.names} else table.names
+        )
     names = table.names or [str(first + row + 1) for row in range(n)]
     if len({*names, *(like.names if like else ())}) < n + first:
         twice = Counter([*names, *(like.names if like else ())]).most_common(1)[0][0]
@@ -122,6 +133,8 @@ def _from_samples(
     names = [] if ids is None else list(samples.text(ids))
     if samples.grid is None and ids is None and samples.frame.index.dtype.kind not in "iu":
         names = list(map(str, samples.frame.index))
+    if names and key(names[-1]) in TOTALS - {"all"}:
+        raise InputError(f"{samples.place(len(names) - 1)}: remove this row of totals")
     if "" in names:
         raise InputError(f"{samples.place(names.index(''))}: the id is missing")
     known = [] if labels is None else list(samples.text(labels))
@@ -136,7 +149,7 @@ def _looks_like_ids(samples: Samples) -> bool:
     if len(set(text)) < len(text) or len(samples.header) < 2 or ";" in "".join(text):
         return False
     values = samples.numbers(0)
-    if values is None or key(samples.header[0]) in ("id", "index"):
+    if values is None or re.fullmatch(r"|index|(.*[ _.])?id|unnamed: 0", key(samples.header[0])):
         return True
     return samples.named and values.min() in (0, 1) and np.ptp(values) == len(values) - 1 > 8
 

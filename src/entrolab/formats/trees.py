@@ -1,7 +1,7 @@
 """Encoding trees as users give them, and as they are written out."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sized
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -38,12 +38,17 @@ def read_tree(tree: Any, graph: Graph) -> Labels:
 
 def _paths_by_name(tree: Any, names: list[str]) -> dict[str, tuple[Any, ...]]:
     pairs: list[tuple[Any, Any]]
+    if not isinstance(tree, Sized | Path) and np.iterable(tree):
+        tree = list(tree)
     if isinstance(tree, str | Path):
         path = Path(tree)
         _, grid = read_grid(path / TREE if path.is_dir() else path).below_header(["node", "level1"])
         pairs = [(row[0], [cell for cell in row[1:] if cell]) for row in grid.words[grid.cells]]
     elif hasattr(tree, "paths"):
         pairs = [(node, p[p >= 0]) for node, p in zip(tree.nodes, tree.paths, strict=True)]
+    elif hasattr(tree, "columns"):
+        frame = tree.set_index("node") if "node" in tree.columns else tree
+        pairs = [(node, row.dropna()) for node, row in frame.iterrows()]
     elif isinstance(tree, Mapping) or hasattr(tree, "to_dict"):
         pairs = list(tree.items())
     elif isinstance(tree, np.ndarray) or all(np.isscalar(part) for part in tree):

@@ -32,7 +32,8 @@ def soft_entropy(adjacency: Tensor, assignments: Tensor | Sequence[Tensor]) -> T
     1.5
     """
     matrices = [assignments] if isinstance(assignments, Tensor) else list(assignments)
-    adjacency = adjacency.to(matrices[0].dtype)
+    dtype = torch.promote_types(matrices[0].dtype, torch.float32)
+    adjacency, matrices = adjacency.to(dtype), [matrix.to(dtype) for matrix in matrices]
     degrees = (adjacency @ torch.ones_like(matrices[0][:, :1]))[:, 0]
     members = [matrices[0]]
     for matrix in matrices[1:]:

@@ -14,6 +14,8 @@ Shape = tuple[int, ...]
 COHORT_CELLS = 640_000
 """Restarts times table cells that two CPU cores take through a whole descent in about 50 ms."""
 
+LEAST_CURVE_POINTS = 40
+
 _MOST_BLOCK_CELLS = 2_000_000
 _RUNGS = (2, 3, 4, 6, 8, 12, 20)
 
@@ -55,6 +57,11 @@ def fit_to_memory(shape: Shape, model: Model, population: int | None, gpus: int 
     alphabet = f"the alphabet {' × '.join(map(str, shape))}"
     require_memory(shared + each * (population or 1), alphabet, advice)
     return population or max(1, min(most, usual_population(shape, model, gpus)))
+
+
+def most_curve_points(inputs: int, symbols: int, limit: int = 2000) -> int:
+    """How many bottleneck encoders fit in 700 MiB."""
+    return min(limit, 700 * 2**20 // (8 * inputs * symbols))
 
 
 def require_memory(needed: int, what: str, advice: str) -> None:

@@ -1,0 +1,78 @@
+"""Information bottleneck curves."""
+
+from collections.abc import Sequence
+from typing import Annotated, Unpack
+
+from pydantic import Field
+
+from entrolab.commands.base import Count, RunOptions, Source, command
+from entrolab.errors import InputError
+from entrolab.formats.columns import Column
+from entrolab.formats.joints import Joint, read_joint, with_encoder
+from entrolab.information.hamming import Hamming
+from entrolab.results.bottleneck import BottleneckResult
+from entrolab.solvers.sizing import LEAST_CURVE_POINTS, most_curve_points
+
+
+@command
+def bottleneck(
+    table: Source = None,
+    *,
+    hamming: Sequence[float] | None = None,
+    rate: Annotated[float, Field(ge=0, le=1e6)] | None = None,
+    symbols: Count | None = None,
+    deterministic: bool = False,
+    encoder: Source = None,
+    prior: Source = None,
+    samples: bool | None = None,
+    x: Column | None = None,
+    y: Column | None = None,
+    count: Column | None = None,
+    tolerance: Annotated[float, Field(ge=1e-9, le=1)] = 3e-5,
+    **run: Unpack[RunOptions],
+) -> BottleneckResult:
+    """Trace the information bottleneck curve of two variables, with an upper bound.
+
+    Args:
+        table: Counts or probabilities with X in rows, a channel p(y|x), or paired samples.
+        hamming: N ALPHA: instead of a table, the Hamming channel on N equally likely symbols.
+        rate: Also solve the problem with I(X;T) at most this.
+        symbols: The most symbols that T may have.
+        deterministic: Allow only encoders that put each x in one cluster.
+        encoder: Your own encoder to score: a table p(t|x), or one cluster for each x.
+        prior: p(x), as a file or as "0.2,0.8". The table's rows are then p(y|x).
+        samples: Whether the table's rows are paired samples, if that cannot be told.
+        x: The column of X in a table of samples.
+        y: The column of Y in a table of samples.
+        count: The column that says how often each pair occurred.
+        tolerance: How far, in nats, the curve may be above the chords between its points.
+    """
+    if (table is None) == (hamming is None):
+        raise InputError("bottleneck needs either TABLE or --hamming N ALPHA")
+    if hamming is None:
+        joint = read_joint(table, prior, (x, y, count), samples)
+    elif len(hamming) != 2 or prior is not None:
+        raise InputError("hamming takes two numbers, N and ALPHA, and no prior")
+    else:
+        Hamming(hamming[0], hamming[1])  # type: ignore[arg-type]
+        n, alpha = int(hamming[0]), hamming[1]
+        _require_room(n, symbols)
+        names = [str(i + 1) for i in range(n)]
+        joint = Joint(Hamming(n, alpha).joint(), names, [f"Hamming, α = {alpha:g}"], [n, alpha])
+    _require_room(len(joint.joint), symbols)
+    joint = joint if encoder is None else with_encoder(joint, encoder)
+
+    from entrolab.runtime.session import solve
+    from entrolab.tasks.bottleneck import BottleneckTask
+
+    options = rate, symbols, deterministic, tolerance, run["units"]
+    return solve(BottleneckTask(joint.arrays(), *options, run["seed"]), run)
+
+
+def _require_room(inputs: int, symbols: int | None) -> None:
+    if most_curve_points(inputs, min(symbols or inputs + 1, inputs + 1)) < LEAST_CURVE_POINTS:
+        most = most_curve_points(inputs, 1, limit=10**9) // LEAST_CURVE_POINTS
+        raise InputError(
+            f"with {inputs:,} values of X, the curve's encoders would not fit in memory; "
+            f"cap their size with --symbols {min(most, 100)} (at most {most})"
+        )
