@@ -5,11 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 from entrolab.commands.bottleneck import bottleneck
 from entrolab.commands.capacity import capacity
+from entrolab.commands.code import code
 from entrolab.commands.decode import decode, structural_entropy
 from entrolab.commands.entropic import ingleton, target
 from entrolab.commands.inner_bound import export, inner_bound, inside
 from entrolab.commands.learn import learn, observe
 from entrolab.commands.mi import mi
+from entrolab.commands.questions import check, optimize
 from entrolab.commands.report import report
 from entrolab.commands.resume import resume
 from entrolab.commands.sweep import sweep
@@ -37,6 +39,8 @@ __all__ = [
     "SiLeM",
     "bottleneck",
     "capacity",
+    "check",
+    "code",
     "decode",
     "export",
     "ingleton",
@@ -45,6 +49,7 @@ __all__ = [
     "learn",
     "mi",
     "observe",
+    "optimize",
     "report",
     "resume",
     "soft_entropy",

@@ -1,6 +1,7 @@
 """The command line, built from the signatures and docstrings of the commands."""
 
 import argparse
+import re
 import secrets
 import signal
 import sys
@@ -55,6 +56,8 @@ def _run(args: Sequence[str]) -> Any:
             _add_options(subparser, entry, args)
     if not args:
         args = ["--help"]
+    # argparse would take an expression such as -H(X) for an option, unless it held a space.
+    args = [f" {arg}" if re.match(r"-[^-]*\(", arg) else arg for arg in args]
     given = nest_trainer(vars(parser.parse_args(args)))
     entry = COMMANDS[given.pop("command")]
     defaults: dict[str, Any] = {"progress": True} if "progress" in entry.model.model_fields else {}
@@ -95,7 +98,11 @@ def _add_options(parser: argparse.ArgumentParser, entry: Command, args: Sequence
             closed = all(get_origin(kind) is Literal for kind in kinds[1:] if get_origin(kind))
             choices = choices if closed else []
             group.add_argument(
-                flag, nargs="+" if many else None, choices=choices or None, help=text
+                flag,
+                nargs="+" if many else None,
+                action="extend" if name == "given" else "store",
+                choices=choices or None,
+                help=text,
             )
 
 

@@ -80,8 +80,10 @@ def norm(balls: Sequence[Any]) -> Any:
     return sum((ball * ball for ball in balls), arb(0)).nonnegative_part().sqrt()
 
 
-def enclosed(label: str, claimed: float, ball: Any, findings: dict[str, str]) -> Verdict:
-    require(f"the {label}", claimed, ball)
+def enclosed(
+    label: str, claimed: float, ball: Any, findings: dict[str, str], scale: float = 1.0
+) -> Verdict:
+    require(f"the {label}", claimed, ball, scale)
     low, high = nextafter(float(ball.lower()), -inf), nextafter(float(ball.upper()), inf)
     lines = {"claimed": f"{claimed:.12f}", label: ball.str(24, more=True), **findings}
     return Verdict(True, lines, low, high)

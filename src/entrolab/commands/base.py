@@ -7,12 +7,11 @@ from functools import cached_property, wraps
 from pathlib import Path
 from typing import Annotated, Any, Literal, ParamSpec, TypedDict, TypeVar, get_type_hints
 
-import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from entrolab.errors import InputError
 from entrolab.formats.run_folder import require_unused
-from entrolab.formats.tables import read_text
+from entrolab.formats.tables import read_yaml
 from entrolab.results.base import Units
 from entrolab.runtime.cluster import is_lead_process
 
@@ -159,12 +158,7 @@ def command(function: Callable[Arguments, Answer]) -> Callable[Arguments, Answer
 
 
 def read_options(path: Path) -> dict[str, Any]:
-    try:
-        content = yaml.safe_load(read_text(path)) or {}
-    except yaml.YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        place = f"{path}, line {mark.line + 1}" if mark else path
-        raise InputError(f"{place}: {getattr(error, 'problem', 'not YAML')}") from None
+    content = read_yaml(path) or {}
     if not isinstance(content, dict):
         raise InputError(f"{path} must hold lines of the form 'option: value'")
     return {str(key).replace("-", "_"): value for key, value in content.items()}

@@ -44,7 +44,7 @@ def ingleton(
         learning_rate: Adam's, for the networks.
         polish: Finish the best restarts in float64.
     """
-    search = _search_arguments(4, alphabet, 4, model, init, population)
+    search = search_arguments(4, alphabet, 4, model, init, population)
 
     from entrolab.runtime.session import solve
     from entrolab.tasks.ingleton import IngletonTask
@@ -82,7 +82,7 @@ def target(
     """
     wanted = read_target(spec, order)
     n, usual = len(wanted.vector).bit_length(), wanted.alphabet or 4
-    search = _search_arguments(n, alphabet, usual, model, init, population)
+    search = search_arguments(n, alphabet, usual, model, init, population)
 
     from entrolab.runtime.session import solve
     from entrolab.tasks.target import TargetTask
@@ -98,7 +98,7 @@ def read_target(spec: Any, order: Order) -> Target:
         raise InputError(f"{str(spec)!r:.80} is not a vector, a file or a name ({NAMES})") from None
 
 
-def _search_arguments(
+def search_arguments(
     n: int, alphabet: Alphabet, usual: int, model: Model, init: Any, population: int | None
 ) -> dict[str, Any]:
     start = None if init is None else read_weights(init, {"pmf": n})

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from entrolab.commands.base import Sources, command
-from entrolab.commands.verify import verify as check
+from entrolab.commands.verify import verify as recheck
 from entrolab.errors import InputError
 from entrolab.formats import run_folder
 from entrolab.results.base import Written
@@ -50,7 +50,7 @@ def report(runs: Sources, *, out: str | Path = "report", verify: bool = True) ->
 
 def _verdict(folder: Path) -> str:
     try:
-        verdict = check(folder)
+        verdict = recheck(folder)
     except InputError:  # a simulator that must be named, or a damaged folder
         return "not checked"
     return "NO" if not verdict.ok else "yes" if verdict.claimed else "nothing claimed"

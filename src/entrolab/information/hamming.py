@@ -86,12 +86,12 @@ class Hamming:
 
     @property
     def largest_shortfall(self) -> float:
-        """The most that φ is below IB, as a share of IB. It is approached as the rate falls to 0."""
+        """The most that φ is below IB, as a share of IB: the limit as the rate falls to 0."""
         corner, initial = self.critical_rate, (1 - self.n * self.alpha) ** 2
         return 1 - initial * corner / self.phi(corner) if corner else 0.0
 
     def encoder(self, rate: float) -> Array:
-        """An optimal p(t|x) with the fewest symbols (Theorem 5); at extreme α, optimal."""
+        """An optimal p(t|x); but for the extreme α, one with the fewest symbols (Theorem 5)."""
         if rate == 0 or self._is_useless():
             return np.ones((self.n, 1))
         if not 0 < rate < self.critical_rate:

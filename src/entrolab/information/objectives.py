@@ -1,6 +1,6 @@
 """What a search over distributions minimises: a ratio of two forms in the entropy vector."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import permutations
 from typing import Any, Literal
 
@@ -17,20 +17,26 @@ SMALLEST_DENOMINATOR = 1e-3
 
 @dataclass(frozen=True)
 class Ratio:
-    """f(h) = (top·h + ‖top_norm h‖) / (bottom·h + ‖bottom_norm h‖).
+    """f(h) = (top·h + ‖top_norm h‖ + constants[0]) / (bottom·h + ‖bottom_norm h‖ + constants[1]).
 
-    An absent norm is a matrix with no rows. ``top`` may hold one row per restart.
+    An absent norm is a matrix with no rows. ``top`` may hold one row per restart. The first entries
+    of top_norm h may have ``hinges``: rows (shift, floor), which make x into max(x + shift, floor).
     """
 
     top: Array
     top_norm: Array
     bottom: Array
     bottom_norm: Array
+    constants: Array = field(default_factory=lambda: np.zeros(2))
+    hinges: Array = field(default_factory=lambda: np.zeros((0, 2)))
 
     def __call__(self, h: Any) -> Any:
         """f over the last axis of ``h``; +inf where the denominator is too small to trust."""
-        top = (h * self.top).sum(-1) + np.linalg.norm(h @ self.top_norm.T, axis=-1)
+        entries, (shifts, floors) = h @ self.top_norm.T, self.hinges.T
+        entries[..., : len(shifts)] = np.maximum(entries[..., : len(shifts)] + shifts, floors)
+        top = (h * self.top).sum(-1) + np.linalg.norm(entries, axis=-1) + self.constants[0]
         bottom = h @ self.bottom + np.linalg.norm(h @ self.bottom_norm.T, axis=-1)
+        bottom = bottom + self.constants[1]
         return np.where(bottom > SMALLEST_DENOMINATOR, top / np.maximum(bottom, 1e-300), np.inf)
 
     def symmetries(self) -> list[tuple[int, ...]]:

@@ -1,13 +1,12 @@
 """Exact entropies of distributions with integer weights."""
 
-from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
 import numpy as np
-from flint import fmpz
 
-from entrolab.information.vectors import Array, marginals
+from entrolab.information.forms import prime_exponents
+from entrolab.information.vectors import Array
 
 LARGEST_WEIGHT = 32
 
@@ -32,12 +31,7 @@ def lies_on_ray(weights: Array, target: Sequence[Fraction]) -> bool:
     >>> lies_on_ray(np.ones((3, 3), int), [Fraction(1), Fraction(1), Fraction(2)])
     True
     """
-    total = int(weights.sum())
-    coefficients: dict[int, list[int]] = defaultdict(lambda: [0] * len(target))
-    for position, table in enumerate(marginals(weights, weights.ndim)):
-        for weight, count in [(total, -1), *Counter(table[table > 0].tolist()).items()]:
-            for prime, power in fmpz(weight).factor():
-                coefficients[int(prime)][position] -= count * weight * power
+    coefficients = prime_exponents(weights)
     pivot = target.index(max(target))
     return int(np.count_nonzero(weights)) > 1 and all(
         entry * target[pivot] == row[pivot] * wanted

@@ -21,6 +21,8 @@ class RatioLoss(nn.Module):
     top_norm: Tensor
     bottom: Tensor
     bottom_norm: Tensor
+    constants: Tensor
+    hinges: Tensor
 
     def __init__(self, ratio: Ratio) -> None:
         super().__init__()
@@ -28,7 +30,10 @@ class RatioLoss(nn.Module):
             self.register_buffer(name, torch.tensor(array, dtype=torch.float32))
 
     def forward(self, h: Tensor) -> Tensor:
-        top = (h * self.top).sum(1) + (h @ self.top_norm.T).norm(dim=1)
-        bottom = h @ self.bottom + (h @ self.bottom_norm.T).norm(dim=1)
+        entries, (shifts, floors) = h @ self.top_norm.T, self.hinges.T
+        bent = (entries[:, : len(shifts)] + shifts).maximum(floors)
+        entries = torch.cat([bent, entries[:, len(shifts) :]], 1)
+        top = (h * self.top).sum(1) + entries.norm(dim=1) + self.constants[0]
+        bottom = h @ self.bottom + (h @ self.bottom_norm.T).norm(dim=1) + self.constants[1]
         value = top / bottom.clamp_min(SMALLEST_DENOMINATOR)
         return value.where(bottom > SMALLEST_DENOMINATOR, torch.inf)

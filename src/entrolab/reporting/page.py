@@ -13,6 +13,7 @@ from entrolab.reporting.parts import Picture, Run, Table
 
 _SHARED = {"ingleton": "entropic", "target": "entropic"}  # other commands have their own module
 _SHARED |= dict.fromkeys(("decode", "learn", "observe"), "trees")
+_SHARED |= dict.fromkeys(("optimize", "check", "code"), "questions")
 _STYLE: Any = {"axes.spines.top": False, "axes.spines.right": False}
 
 
@@ -52,7 +53,8 @@ def _comparison(runs: list[Run], groups: dict[str, list[Run]], verdicts: list[st
             for key, value in run.config.items()
             if any(peer.config.get(key) != value for peer in peers)
         )
-        figures = f"{result['value']:.12g}", f"{result['solve_seconds']:.1f}", result["status"]
+        value = result["verdict"] if result["value"] is None else f"{result['value']:.12g}"
+        figures = value, f"{result['solve_seconds']:.1f}", result["status"]
         rows.append([run.name, result["command"], *figures, verdict, ", ".join(differing)])
     header = ["run", "command", "value", "seconds", "status", "verified", "options that differ"]
     return Table("runs", "Comparison", header, rows)

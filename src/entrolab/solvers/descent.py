@@ -41,9 +41,7 @@ def advance(
     """
     count, size, plan = len(restarts.logits), len(ratio.bottom), layout(shape)
     dtype, width, lanes = (np.float64, 1, ()) if single else (np.float32, WIDTH, (WIDTH,))
-    forms = [
-        np.ascontiguousarray(a, dtype) for a in (ratio.top_norm, ratio.bottom, ratio.bottom_norm)
-    ]
+    forms = [np.ascontiguousarray(a, dtype) for name, a in vars(ratio).items() if name != "top"]
     tops = np.broadcast_to(ratio.top, (count, size))
     values, vectors = np.empty(count), np.empty((count, size))
 

@@ -49,7 +49,7 @@ def layout(shape: tuple[int, ...]) -> Layout:
         )
         for child, parent, axis in marginal_tree(shape)
     ]
-    return Layout(offsets, np.array(sums, dtype=np.int64))
+    return Layout(offsets, np.array(sums, dtype=np.int64).reshape(-1, 5))
 
 
 @njit(inline="always")
@@ -101,7 +101,7 @@ def _entropies(logits: Array, peak: Any, floor: float, plan: Layout, work: Array
 
 
 @njit(inline="always")
-def _add_norm(matrix: Array, h: Array, gradient: Array) -> Any:
+def _add_norm(matrix: Array, hinges: Array, h: Array, gradient: Array) -> Any:
     """Return ‖matrix h‖ and set ``gradient`` to its gradient."""
     square = fill(h, 1e-36)
     for j in range(len(h)):
@@ -110,6 +110,9 @@ def _add_norm(matrix: Array, h: Array, gradient: Array) -> Any:
         entry = fill(h, 0.0)
         for j in range(len(h)):
             entry += load(h, j) * matrix[i, j]
+        if i < len(hinges):
+            entry = entry + hinges[i, 0]
+            entry = if_less(entry, hinges[i, 1], hinges[i, 1], entry)
         square += entry * entry
         for j in range(len(h)):
             store(gradient, j, load(gradient, j) + entry * matrix[i, j])
@@ -123,8 +126,9 @@ def _add_norm(matrix: Array, h: Array, gradient: Array) -> Any:
 @njit(inline="always")
 def _ratio(ratio: Any, h: Array, slope: Array, scratch: Array) -> Any:
     """Return f(h) and set ``slope`` to the direction of its gradient in h."""
-    top, top_norm, bottom, bottom_norm = ratio
-    numerator, denominator = _add_norm(top_norm, h, slope), _add_norm(bottom_norm, h, scratch)
+    top, top_norm, bottom, bottom_norm, constants, hinges = ratio
+    numerator = _add_norm(top_norm, hinges, h, slope) + constants[0]
+    denominator = _add_norm(bottom_norm, hinges[:0], h, scratch) + constants[1]
     for j in range(len(h)):
         numerator += load(top, j) * load(h, j)
         denominator += load(h, j) * bottom[j]

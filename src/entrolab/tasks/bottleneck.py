@@ -70,8 +70,10 @@ class BottleneckTask(Task):
         else:
             self._solve(self._pending() or self._further())
         chords, curve = self.frontier.chords(), np.array([p[:2] for p in self.frontier.points])
+        whole = float(-self.source.prior @ np.log(self.source.prior))
+        area = np.trapezoid(curve[:, 1], curve[:, 0]) + curve[-1, 1] * (whole - curve[-1, 0])
         return {
-            "best": float(np.trapezoid(curve[:, 1], curve[:, 0])) / log(2) ** 2,
+            "best": float(area) / (whole or 1) / log(2),  # the mean relevance over all rates
             "gap": float(self.frontier.gaps(chords).max(initial=0)) / log(2),
             "points": float(len(curve)),
         }

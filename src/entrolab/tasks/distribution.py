@@ -35,10 +35,11 @@ _MOST_PARENT_CELLS = 200_000
 _ROUND_CELL_STEPS = 10**9  # about a second, so that a signal is answered promptly
 
 
-class _Finding(NamedTuple):
+class Finding(NamedTuple):
     unpolished: float
     found: Candidate
     parent: Candidate | None  # the same on fewer symbols, so that its children can use the others
+    exact: Array | None = None  # integer weights that settle the question
 
 
 class DistributionSearch(Task):
@@ -115,7 +116,7 @@ class DistributionSearch(Task):
 
     def search_round(self) -> dict[str, float]:
         if self.rounds == 0 and self.init is not None:
-            self._admit(self._judge(self.init, finalist=True, breeds=False))
+            self.admit(self.judge(self.init, finalist=True, breeds=False))
         shape, count = self._cohort_size()
         rows = self.my_rows(count)
         if self.cohort is None and rows:
@@ -212,25 +213,25 @@ class DistributionSearch(Task):
         if not breeds:
             winners = [w for w in winners[:1] if values[w] < self.best.value + 1e-4 * ended]
 
-        def judge(row: int) -> tuple[int, _Finding]:
+        def judged(row: int) -> tuple[int, Finding]:
             assert self.cohort
             pmf = to_pmf(self.cohort.logits(row - rows.start)).reshape(shape)
-            return row, self._judge(pmf, ended and row in winners[:_FINALISTS], breeds)
+            return row, self.judge(pmf, ended and row in winners[:_FINALISTS], breeds)
 
-        mine = in_threads(judge, [row for row in winners if row in rows], self.threads)
+        mine = in_threads(judged, [row for row in winners if row in rows], self.threads)
         findings = dict(pair for part in self.gather(mine) for pair in part)
         for row in winners:
-            self._admit(findings[row])
+            self.admit(findings[row])
 
-    def _judge(self, pmf: Array, finalist: bool, breeds: bool) -> _Finding:
+    def judge(self, pmf: Array, finalist: bool, breeds: bool) -> Finding:
         raw = Candidate.of(pmf, self.ratio)
         found = self.refine(raw) if finalist and self.polishes else raw
         if not breeds:
-            return _Finding(raw.value, found, None)
+            return Finding(raw.value, found, None)
         merged = Candidate.of(merge_symbols(found.pmf[None], 1e-5)[0], self.ratio)
-        return _Finding(raw.value, found, merged if merged.value < found.value + 1e-4 else found)
+        return Finding(raw.value, found, merged if merged.value < found.value + 1e-4 else found)
 
-    def _admit(self, finding: _Finding) -> None:
+    def admit(self, finding: Finding) -> None:
         self.unpolished = min(self.unpolished, finding.unpolished)
         gain = self.best.value - finding.found.value
         if gain > 1e-11 + (1e-8 if self.polishes else 1e-3) * abs(finding.found.value):

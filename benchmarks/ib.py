@@ -1,6 +1,6 @@
 """The bottleneck curve beside embo, then the certified and the large cases. All in nats.
 
-Usage: python benchmarks/bottleneck.py DATA [peer|certified|colour|tall], where DATA holds tables/.
+Usage: python benchmarks/ib.py DATA [peer|certified|colour|tall], where DATA holds tables/.
 Needs the peers extra.
 """
 

@@ -1,0 +1,63 @@
+"""Checks a proof, or a counterexample and its constraints, in exact arithmetic."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from flint import arb, ctx, fmpz
+
+from entrolab.checkers import balls
+from entrolab.checkers.questions import ball, check_proof
+from entrolab.checkers.verdict import Refuted, Verdict
+from entrolab.formats.expressions import read_question
+from entrolab.information.forms import Form
+
+
+@ctx.workprec(4 * balls.PRECISION)
+def check(folder: Path, claims: dict[str, Any]) -> Verdict:
+    question = read_question(claims["inequality"], claims["given"], claims["variables"], True)
+    forms = [sign * c.form for c in question.claims for sign in ((1, -1) if c.equal else (1,))]
+    if claims["verdict"] == "open":
+        return Verdict(True, {"verdict": "open"}, claimed=False)
+    if claims["verdict"] == "proved":
+        for proof, form in zip(claims["proofs"], forms, strict=True):
+            check_proof(proof, form, question.constraints)
+        terms = sum(map(len, claims["proofs"]))
+        return Verdict(True, {"proved": f"{terms} terms add up to the claim, in exact rationals"})
+    if claims["verdict"] != "refuted":
+        raise Refuted(f"{claims['verdict']!r} is not a verdict")
+
+    n = len(question.variables)
+    weights, pmf = (balls.witness_array(folder, name, n) for name in ("weights", "pmf"))
+    if weights.dtype.kind == "f" or weights.sum(dtype=float) > 2**54 or weights.shape != pmf.shape:
+        raise Refuted("weights are not integers in the shape of pmf")
+    if np.abs(weights / weights.sum() - pmf).max() > 1e-15:
+        raise Refuted("weights and pmf differ")
+    total, marginals = balls.marginal_weights(weights)
+    for number, (form, equal) in enumerate(question.constraints, 1):
+        value = _exact(form, total, marginals, claims["units"])
+        if not (value.is_zero() or (value > 0 and not equal)):
+            raise Refuted(f"constraint {number} is missed by {value.str(5)}")
+    worst = min((_exact(f, total, marginals, claims["units"]) for f in forms), key=float)
+    if not worst < 0:
+        raise Refuted("the distribution obeys the claim")
+    size = float(max(abs(c) for form in forms for c in form))
+    balls.require("the violation", claims["violation"], -worst, scale=100 * size)
+    findings = {"refuted": f"the claim fails by {(-worst).str(24, more=True)} {claims['units']}"}
+    if question.constraints:
+        findings["constraints"] = "all hold exactly"
+    return Verdict(True, findings)
+
+
+def _exact(form: Form, total: int, marginals: dict[str, Counter[int]], units: str) -> Any:
+    """A ball that is exactly 0 if the form is: the logarithms are gathered prime by prime."""
+    logs: Any = Counter()
+    for coefficient, counts in zip(form[:-1], marginals.values(), strict=True):
+        for weight, times in [*counts.items(), (total, -1)] if coefficient else ():
+            for prime, power in fmpz(weight).factor():
+                logs[int(prime)] -= coefficient * times * weight * power / total
+    if units == "nats":
+        return sum((ball(c) * arb(p).log() for p, c in logs.items()), ball(form[-1]))
+    whole = ball(form[-1] + logs.pop(2, 0))
+    return sum((ball(c) * arb(p).log() / arb(2).log() for p, c in logs.items()), whole)

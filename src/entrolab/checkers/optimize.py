@@ -1,0 +1,61 @@
+"""Checks the value of an expression, its constraints, and the proofs of its bounds."""
+
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from flint import arb, ctx
+
+from entrolab.checkers import balls
+from entrolab.checkers.questions import ball, check_proof, evaluated
+from entrolab.checkers.verdict import Refuted, Verdict
+from entrolab.formats.expressions import read_question
+from entrolab.information.forms import Relation
+
+
+@ctx.workprec(balls.PRECISION)
+def check(folder: Path, claims: dict[str, Any]) -> Verdict:
+    question = read_question(claims["expression"], claims["given"], claims["variables"], False)
+    assert question.objective
+    (top, bottom), n = question.objective, len(question.variables)
+    h, findings = balls.checked_entropies(folder, claims, n), {}
+    for number, (form, equal) in enumerate(question.constraints, 1):
+        value = evaluated(form, h) / ball(max(map(abs, form[:-1])) or 1)
+        if not (abs(value) if equal else -value) < balls.TOLERANCE:
+            raise Refuted(f"constraint {number} is missed by {value.str(5)}")
+        findings["constraints"] = f"all hold to {balls.TOLERANCE:g}"
+
+    capped = []
+    for v, (size, cap) in enumerate(
+        zip(claims["alphabet"], map(Fraction, claims["caps"]), strict=True)
+    ):
+        whole = (
+            claims["units"] == "bits" and cap.denominator == 1 and (size - 1).bit_length() <= cap
+        )
+        if not (
+            whole
+            or ball(cap) * (arb(2).log() if claims["units"] == "bits" else 1) > arb(size).log()
+        ):
+            raise Refuted(f"an entropy can be above {cap} on {size} symbols")
+        capped.append(Relation(np.array([-int(i == v) for i in range(2**n - 1)] + [cap]), False))
+    sign = -1 if claims["maximize"] else 1
+    kinds = {"bound": [], "alphabet_bound": capped}
+    for (name, more), exact, proof in zip(
+        kinds.items(), claims["exact_bounds"], claims["proofs"], strict=True
+    ):
+        if claims[name] != (None if exact is None else float(Fraction(exact))):
+            raise Refuted(f"{name} and exact_bounds differ")
+        if exact is not None:
+            check_proof(
+                proof, sign * (top - Fraction(exact) * bottom), [*question.constraints, *more]
+            )
+            findings[name.replace("_", " ")] = f"{claims[name]:.12g}, proved in exact rationals"
+    bound, below = claims["alphabet_bound"], evaluated(bottom, h)
+    if claims["optimal"] and not abs(claims["value"] - bound) <= 2e-10 * max(1, abs(bound)):
+        raise Refuted("the value does not meet the bound")
+    if not below > 0:
+        raise Refuted("the denominator is not positive")
+    value = evaluated(top, h) / below
+    size = float(sum(map(abs, top)) + abs(claims["value"]) * sum(map(abs, bottom))) / float(below)
+    return balls.enclosed("value", claims["value"], value, findings, scale=max(1, size / 100))

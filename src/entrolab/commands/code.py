@@ -1,0 +1,22 @@
+"""Codes for networks, secret sharing and caching."""
+
+from typing import Unpack
+
+from entrolab.commands.base import RunOptions, Source, command
+from entrolab.formats.codes import read_problem
+from entrolab.results.code import CodeResult
+
+
+@command
+def code(problem: Source, **run: Unpack[RunOptions]) -> CodeResult:
+    """Search for a code that lets every receiver decode what it must, and no more.
+
+    Args:
+        problem: A YAML file of sources, messages and receivers.
+    """
+    read = read_problem(problem).model_dump(by_alias=True)
+
+    from entrolab.runtime.session import solve
+    from entrolab.tasks.code import CodeTask
+
+    return solve(CodeTask(read, run["seed"]), run)
