@@ -149,9 +149,8 @@ def main(peer):
     print("| Search | Refuted | Median seconds | Total seconds |")
     for name, row in rows.items():
         found, seconds = np.array(row).T
-        print(
-            f"| {name} | {found.sum():.0f} of {len(found)} | {np.median(seconds):.3f} | {seconds.sum():.1f} |"
-        )
+        refuted = f"{found.sum():.0f} of {len(found)}"
+        print(f"| {name} | {refuted} | {np.median(seconds):.3f} | {seconds.sum():.1f} |")
 
 
 if __name__ == "__main__":

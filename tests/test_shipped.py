@@ -46,12 +46,16 @@ def test_the_examples_in_the_docs(path, cli):
 
 @shipped("configs/sweeps/*.yaml")
 def test_each_sweep_draws_the_papers_figures(path, cli, tmp_path):
-    short = yaml.safe_load(path.read_text()) | {"resolution": 0}
+    short = yaml.safe_load(path.read_text())
     short["grid"] = {name: values[-2:] for name, values in short["grid"].items()}
+    figures = {"bottleneck-1-envelope.png", "bottleneck-1-segments.pdf"}
+    if short["command"] == "capacity":
+        short["resolution"] = 0
+        figures = {
+            "rate-against-snr.png" if "snr_db" in short["grid"] else "region-1.png",
+            "inputs-1.pdf",
+        }
     (tmp_path / "short.yaml").write_text(yaml.safe_dump(short))
     assert cli("sweep", "short.yaml", "--rounds", 1, "--out", "runs")[0] == 0
-    figure = "rate-against-snr" if "snr_db" in short["grid"] else "region-1"
-    assert {f"{figure}.png", "inputs-1.pdf"} <= {
-        p.name for p in (tmp_path / "runs/report").iterdir()
-    }
-    assert "entrolab sweep" in cli("capacity", "--config", path)[2]
+    assert figures <= {p.name for p in (tmp_path / "runs/report").iterdir()}
+    assert "entrolab sweep" in cli(short["command"], "--config", path)[2]

@@ -62,16 +62,11 @@ def test_errors(text, message):
         claims(text)
 
 
+TOKENS = "H( I( ) ( X Y XY ab , ; | + - / * 2 0 .5 1e99 <= = -> _|_ =f( é"
+
+
 @settings(max_examples=400)
-@given(
-    st.lists(
-        st.sampled_from(
-            [*["H(", "I(", ")", "(", "X", "Y", "XY", "ab", ",", ";", "|", "+", "-", "/", "*", "2", "0", ".5", "1e99", "<=", "=", "->", "_|_", "=f(", "é"], " "]
-        ),
-        max_size=14,
-    ),
-    st.booleans(),
-)
+@given(st.lists(st.sampled_from([*TOKENS.split(), " "]), max_size=14), st.booleans())
 def test_any_text_is_read_or_refused(tokens, statement):
     with contextlib.suppress(InputError):
         assert read_question("".join(tokens), [], None, statement).variables

@@ -115,11 +115,13 @@ def polished(pmf: Array, problem: Problem, network: Network, effort: int) -> Arr
         if problem.misses(point.h).max(initial=0) < 1e-9:
             break
         multipliers, stiffness = pushes(point), 8 * stiffness
-    for _ in range(40):
-        if problem.misses(point.h).max(initial=0) < FEASIBLE / 100:
-            break
+    binding = equal | (pushes(point) > 0)  # letting these go slack would lose value
+    for tight in [binding] * 30 + [equal] * 20:
         values = rows[:, :-1] @ point.h + rows[:, -1]
-        active = np.flatnonzero(np.where(equal, np.abs(values) > 2e-15, values < 0))
+        errors = np.where(tight, np.abs(values), -values)
+        if errors.max(initial=0) < FEASIBLE / 100:
+            break
+        active = np.flatnonzero((errors > 2e-15) | (tight & ~equal))
         slopes = np.array([point.gradient(rows[i, :-1]) for i in active])
         step = np.linalg.lstsq(slopes, values[active], rcond=1e-10)[0]
         x = x - step / max(1.0, 10 * np.abs(step).max())
