@@ -3,7 +3,9 @@ BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt
 OUT := runs/ingleton-$(shell date +%Y%m%d-%H%M%S)
 
-.PHONY: setup run test lint
+PAPERS := runs/reproduce
+
+.PHONY: setup run test lint reproduce
 
 run: setup
 	$(BIN)/entrolab ingleton --out $(OUT)
@@ -21,6 +23,20 @@ setup: .venv/installed
 # Each test process gets one thread, since there is one process per core.
 test: setup
 	OMP_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses auto --maxprocesses 4
+
+# Runs that have finished are not repeated, and one that was stopped goes on.
+reproduce: setup
+	for config in configs/*.yaml; do \
+		run=$(PAPERS)/$$(basename $$config .yaml); \
+		if grep -qs '"status": "finished"' $$run/result.json; then continue; \
+		elif [ -f $$run/checkpoints/last.ckpt ]; then $(BIN)/entrolab resume $$run; \
+		else $(BIN)/entrolab $$(sed -n 's/^command: //p' $$config) --config $$config --out $$run; \
+		fi || exit; \
+	done
+	for config in configs/sweeps/*.yaml; do \
+		$(BIN)/entrolab sweep $$config --out $(PAPERS)/$$(basename $$config .yaml)-sweep || exit; \
+	done
+	$(BIN)/entrolab report $$(find $(PAPERS) -name result.json | sort -V | xargs dirname) --out $(PAPERS)/report
 
 lint: setup
 	$(BIN)/ruff check .

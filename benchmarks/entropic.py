@@ -26,15 +26,17 @@ RECORD = -0.0925000777
 SEEDS = range(10)
 
 
-def papers_loop(steps, k=4):
+def papers_loop(steps, k=4, device="cpu"):
     """One CNN of Table 1, autograd and Adam, on the transformed score. Returns the seconds."""
     network = nn.Sequential(
         *(nn.Conv3d(1, k, k, padding=k - 1), nn.ELU()),
         *(nn.Conv3d(k, k, 3, padding=1), nn.ELU()),
         *(nn.Conv3d(k, k, 3, padding=1), nn.ELU()),
+    ).to(device)
+    adam, constant = torch.optim.Adam(network.parameters(), 1e-3), torch.ones(1, 1, 1, 1).to(device)
+    top, bottom = (
+        torch.tensor(row).float().to(device) for row in (INGLETON, transform_matrix("paper")[-1])
     )
-    adam, constant = torch.optim.Adam(network.parameters(), 1e-3), torch.ones(1, 1, 1, 1)
-    top, bottom = (torch.tensor(row).float() for row in (INGLETON, transform_matrix("paper")[-1]))
     summed = [
         [i for i in range(4) if i not in s] for n in (1, 2, 3) for s in combinations(range(4), n)
     ]
@@ -46,6 +48,7 @@ def papers_loop(steps, k=4):
         adam.zero_grad()
         (top @ h / (bottom @ h)).backward()
         adam.step()
+    assert h.isfinite().all()  # which also waits for a GPU
     return perf_counter() - started
 
 

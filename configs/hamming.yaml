@@ -1,4 +1,4 @@
-# The paper's Figure 1: φ, its envelope, and the linear segment up to R_c.
+# Theorem 5: on the linear segment, |X| + 1 symbols attain the curve.
 command: bottleneck
 hamming: [3, 0.45]
 rate: 0.3

@@ -1,6 +1,7 @@
 """The command line, built from the signatures and docstrings of the commands."""
 
 import argparse
+import errno
 import re
 import secrets
 import signal
@@ -31,6 +32,12 @@ def main(args: Sequence[str] | None = None) -> int:
             print(interruption.result or "interrupted before any answer")
             print(f"continue with: entrolab resume {interruption.out}")
         return 128 + interruption.signal
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        advice = "the last checkpoint is intact, so make room and resume"
+        print(f"entrolab: cannot write: {error.strerror}; {advice}", file=sys.stderr)
+        return 1
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     if not is_lead_process():

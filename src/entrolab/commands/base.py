@@ -1,7 +1,8 @@
 """Turns one typed function into a validated Python call, a YAML config and a command line."""
 
 import inspect
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Sequence
 from difflib import get_close_matches
 from functools import cached_property, wraps
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import Annotated, Any, Literal, ParamSpec, TypedDict, TypeVar, get_t
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from entrolab.errors import InputError
-from entrolab.formats.run_folder import require_unused
+from entrolab.formats.run_folder import fingerprints, require_unused
 from entrolab.formats.tables import read_yaml
 from entrolab.results.base import Units
 from entrolab.runtime.cluster import is_lead_process
@@ -41,7 +42,10 @@ class RunOptions(TypedDict, total=False):
         rounds: Do this many rounds instead of stopping by that rule. A time overrules it.
         units: The unit of information.
         wandb: Weights & Biases; auto is online if you are logged in and offline if not.
-        checkpoint_every: Seconds between checkpoints.
+        group: The run's group in W&B.
+        tags: The run's tags in W&B.
+        upload: Files to send to W&B at the end. Without it, none.
+        checkpoint_every: The most seconds between checkpoints.
         progress: Show progress; the command line does by default.
         trainer: Any argument of the Lightning Trainer, as in --trainer.accelerator cpu.
     """
@@ -54,6 +58,9 @@ class RunOptions(TypedDict, total=False):
     rounds: Annotated[Count | None, Field(None)]
     units: Annotated[Units, Field("bits")]
     wandb: Annotated[Tracking, Field("auto")]
+    group: Annotated[str | None, Field(None, min_length=1, max_length=128)]
+    tags: Annotated[Sequence[Annotated[str, Field(min_length=1, max_length=64)]], Field(())]
+    upload: Annotated[Sequence[Literal["inputs", "witness", "checkpoint"]], Field(())]
     checkpoint_every: Annotated[float, Field(60.0, ge=0)]
     progress: Annotated[bool, Field(False)]
     trainer: Annotated[dict[str, Any], Field({})]
@@ -111,7 +118,15 @@ class Command:
             raise InputError(place + self._explain(name, error, unnamed)) from None
         if self.solves and options["out"] is not None and is_lead_process():
             require_unused(Path(options["out"]))
+            options["sources"] = fingerprints(self._files(options))
         return options
+
+    def _files(self, options: dict[str, Any]) -> list[Path]:
+        sources = (
+            k for k, field in self.model.model_fields.items() if _MAY_BE_FILE in field.metadata
+        )
+        names = (options[name] for name in sources if isinstance(options[name], str | Path))
+        return [Path(name) for name in names if os.path.isfile(name)]  # noqa: PTH113 (any text may come)
 
     def _wants_plain(self, name: str) -> bool:
         field = self.model.model_fields.get(name)

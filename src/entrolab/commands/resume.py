@@ -1,6 +1,7 @@
 """Continues a run."""
 
 from pathlib import Path
+from typing import Any
 
 from entrolab.commands.base import Count, Seconds, Source, Tracking, command, read_options
 from entrolab.errors import InputError
@@ -17,6 +18,7 @@ def resume(
     rounds: Count | None = None,
     devices: Count | None = None,
     wandb: Tracking | None = None,
+    check_inputs: bool = True,
     progress: bool = False,
 ) -> Result:
     """Continue a run in place, to the end that it was given or to a new one.
@@ -28,6 +30,7 @@ def resume(
         rounds: Go on until this many rounds have been done in all. A time overrules it.
         devices: How many processes share the work. Without it, as before.
         wandb: Weights & Biases. Without it, as before.
+        check_inputs: Refuse to go on if a file that the run read has changed since.
         progress: Show progress; the command line does by default.
     """
     folder = Path(run)
@@ -38,12 +41,7 @@ def resume(
 
     from entrolab.runtime.session import continue_run
 
-    return continue_run(
-        folder,
-        time,
-        rounds,
-        devices,
-        wandb,
-        progress,
-        {"simulator": simulator} if simulator else {},
-    )
+    changes: dict[str, Any] = {k: v for k, v in {"devices": devices, "wandb": wandb}.items() if v}
+    changes |= {} if check_inputs else {"sources": {}}
+    unsaved = {"simulator": simulator} if simulator else {}
+    return continue_run(folder, time, rounds, changes, progress, unsaved)

@@ -7,13 +7,16 @@ from math import prod
 from pathlib import Path
 from typing import Any
 
-from entrolab.commands.base import COMMANDS, command, read_options
+from entrolab.commands.base import COMMANDS, Command, command, read_options
 from entrolab.commands.report import report
+from entrolab.commands.resume import resume
 from entrolab.errors import InputError
 from entrolab.formats import run_folder
+from entrolab.formats.tables import read_yaml
 from entrolab.results.base import Written
 
 MOST_RUNS = 10_000
+_RECORD = "sweep.yaml"
 
 
 @command
@@ -23,32 +26,62 @@ def sweep(
     """Run every combination in a config's grid, then report on them all.
 
     Args:
-        config: A config with a command, and a grid that lists the values of some options.
-        out: A new folder for the runs and their report.
+        config: A config with a command and a grid of values, or a W&B sweep with the method grid.
+        out: A new folder for the runs and their report, or that of this same sweep, to finish it.
         rounds: Do only this many rounds of each run, as a trial.
         progress: Show progress; the command line does by default.
     """
-    options = read_options(Path(config))
-    entry, grid = COMMANDS.get(str(options.get("command"))), options.get("grid")
+    options, folder = read_options(Path(config)), Path(out)
+    entry, grid, shared = _read_grid(options, config)
+    record = {"config": options, "rounds": rounds}
+    if not ((folder / _RECORD).is_file() and read_yaml(folder / _RECORD) == record):
+        run_folder.require_unused(folder)
+    if prod(map(len, grid.values())) > MOST_RUNS:
+        raise InputError(f"{config}: the grid has more than {MOST_RUNS:,} combinations")
+    defaults = {"progress": progress, "group": folder.resolve().name[:128]}
+    runs: dict[Path, dict[str, Any] | None] = {}  # all are checked before any starts
+    for number, values in enumerate(product(*grid.values()), 1):
+        label = re.sub(r"[^\w.-]+", "_", " ".join(map(str, values))).strip("_")
+        run = folder / f"{number}-{label[:80]}"
+        given = (
+            shared | dict(zip(grid, values, strict=True)) | ({"rounds": rounds} if rounds else {})
+        )
+        begun = any((run / name).exists() for name in (run_folder.CHECKPOINT, run_folder.RESULT))
+        try:
+            runs[run] = None if begun else entry.validated(given | {"out": run}, defaults, True)
+        except InputError as error:
+            raise InputError(f"{config}, combination {number}: {error}") from None
+    run_folder.write(folder, {_RECORD: record})
+    for run, arguments in runs.items():
+        if arguments:
+            entry.function(**arguments)
+        elif not (run / run_folder.RESULT).exists() or _result(run, "status") != "finished":
+            resume(run, progress=progress)
+        if progress:
+            print(f"{run}: {_result(run, 'value')}", file=sys.stderr)
+    return report(list(runs), out=folder / "report")
+
+
+def _result(run: Path, name: str) -> Any:
+    return run_folder.read_result(run)[name]
+
+
+def _read_grid(
+    options: dict[str, Any], config: str | Path
+) -> tuple[Command, dict[str, list[Any]], dict[str, Any]]:
+    """The command, the options that vary, and those that do not."""
+    name, grid, shared = options.get("command"), options.get("grid"), {"config": config}
+    if isinstance(name, list) and isinstance(parameters := options.get("parameters"), dict):
+        if options.get("method") != "grid" or not all(
+            isinstance(p, dict) for p in parameters.values()
+        ):
+            raise InputError(f"{config}: only a W&B sweep with the method grid runs locally")
+        name = next((word for word in name if isinstance(word, str) and word in COMMANDS), None)
+        grid = {k: p.get("values") for k, p in parameters.items() if "value" not in p}
+        shared = {k.replace("-", "_"): p["value"] for k, p in parameters.items() if "value" in p}
+    entry = COMMANDS.get(str(name))
     if not (entry and entry.solves):
         raise InputError(f"{config} must name a solving command, as in 'command: capacity'")
     if not (isinstance(grid, dict) and all(isinstance(v, list) and v for v in grid.values())):
         raise InputError(f"{config} must have a grid that gives a list of values for each option")
-    names = [str(name).replace("-", "_") for name in grid]
-    run_folder.require_unused(Path(out))
-    if prod(map(len, grid.values())) > MOST_RUNS:
-        raise InputError(f"{config}: the grid has more than {MOST_RUNS:,} combinations")
-    runs = []  # all are checked before any starts
-    for number, values in enumerate(product(*grid.values()), 1):
-        label = re.sub(r"[^\w.-]+", "_", " ".join(map(str, values))).strip("_")
-        given: dict[str, Any] = {"config": config, "out": Path(out) / f"{number}-{label[:80]}"}
-        given |= dict(zip(names, values, strict=True)) | ({"rounds": rounds} if rounds else {})
-        try:
-            runs.append(entry.validated(given, {"progress": progress}, swept=True))
-        except InputError as error:
-            raise InputError(f"{config}, combination {number}: {error}") from None
-    for run in runs:
-        result = entry.function(**run)
-        if progress:
-            print(f"{run['out']}: {result.value:.10g}", file=sys.stderr)
-    return report([run["out"] for run in runs], out=Path(out) / "report")
+    return entry, {str(key).replace("-", "_"): values for key, values in grid.items()}, shared

@@ -1,10 +1,11 @@
 """The run folder. A file in it is always whole: the old version or the new."""
 
+import hashlib
 import json
 import os
 import zipfile
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -23,11 +24,24 @@ _QUICK_BYTES = 2**26  # more would take seconds to compress
 
 
 def require_unused(folder: Path) -> None:
-    if folder.exists() and not (folder.is_dir() and {p.name for p in folder.iterdir()} <= {_LOCK}):
+    """A run that was killed before its first checkpoint has left nothing to keep."""
+    leftovers = {
+        folder / name for name in (_LOCK, Path(CHECKPOINT).parent, f"{CHECKPOINT}.partial")
+    }
+    if folder.exists() and not (folder.is_dir() and all(p in leftovers for p in folder.rglob("*"))):
         resume = f", or continue it with: entrolab resume {folder}" * (folder / CHECKPOINT).exists()
         raise InputError(
             f"{folder} already exists and is not overwritten; choose another --out{resume}"
         )
+
+
+def fingerprints(files: Iterable[Path]) -> dict[str, str]:
+    """The SHA-256 of each file that exists, by its absolute name."""
+    found = {}
+    for path in files:
+        with suppress(OSError), path.open("rb") as file:
+            found[str(path.resolve())] = hashlib.file_digest(file, "sha256").hexdigest()
+    return found
 
 
 @contextmanager

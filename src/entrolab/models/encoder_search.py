@@ -44,6 +44,9 @@ class EncoderSearch:
                 betas, reach = np.array([(t.beta, t.reach) for t in batch]).T
                 found = self.iteration.run([t.symbols for t in batch], betas, rates, reach, cycles)
                 for trial, symbols, beta, limit, gain in zip(batch, *found, strict=True):
+                    if not np.isfinite(symbols).all():
+                        trial.symbols = symbols[:0]  # this start is lost
+                        continue
                     slack = trial.precision / 10
                     trial.symbols = merged(symbols, slack, self.cap or len(symbols))
                     trial.beta, trial.reach = float(beta), float(limit)
@@ -101,7 +104,7 @@ class EncoderSearch:
         """Converge, add the symbols that are missing, and converge again."""
         for _ in range(5):
             self.converge(trials)
-            room = [t for t in trials if not self.cap or len(t.symbols) < self.cap]
+            room = [t for t in trials if 0 < len(t.symbols) < (self.cap or np.inf)]
             trials = []
             for trial in room:
                 if len(decoders := self.missing(trial)[0]):

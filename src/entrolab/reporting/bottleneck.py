@@ -21,10 +21,7 @@ _MOST_OVERLAID = 10
 
 def sections(runs: list[Run]) -> Iterator[Picture | Table]:
     units = runs[0].result["units"]
-    channels = {}
-    for run in runs:
-        if pair := Joint.from_arrays(read_arrays(run.folder / "table.npz")).hamming:
-            channels[run.name] = Hamming(int(pair[0]), pair[1], run.result["units"])
+    channels = {run.name: channel for run in runs if (channel := _hamming(run))}
     header = [
         "run",
         "units",
@@ -35,7 +32,7 @@ def sections(runs: list[Run]) -> Iterator[Picture | Table]:
         "closed form",
         "linear segments",
     ]
-    yield Table("bottleneck", "Curves", header, [_row(run, channels.get(run.name)) for run in runs])
+    yield Table("bottleneck", "Curves", header, list(map(_row, runs)))
     for first in range(0, len(runs), _MOST_OVERLAID):
         tag, group = f"bottleneck-{first // _MOST_OVERLAID + 1}", runs[first:][:_MOST_OVERLAID]
         caption = "The information plane: shaded up to the upper bound, linear segments thick"
@@ -50,9 +47,18 @@ def sections(runs: list[Run]) -> Iterator[Picture | Table]:
         yield Picture("bottleneck-1-segments", caption, _segments(solved))
 
 
-def _row(run: Run, exact: Hamming | None) -> list[str]:
-    result, rate = run.result, run.result["rate"]
-    closed = exact and exact.ib(exact.entropy if rate is None else rate)
+def published(run: Run) -> float | None:
+    exact, rate = _hamming(run), run.result["rate"]
+    return exact and exact.ib(exact.entropy if rate is None else rate)
+
+
+def _hamming(run: Run) -> Hamming | None:
+    pair = Joint.from_arrays(read_arrays(run.folder / "table.npz")).hamming
+    return Hamming(int(pair[0]), pair[1], run.result["units"]) if pair else None
+
+
+def _row(run: Run) -> list[str]:
+    result, rate, closed = run.result, run.result["rate"], published(run)
     figures = result["information"], rate, result["value"], result["high"], closed
     segments = "; ".join(f"{a:.6f} to {b:.6f}" for a, b in result["segments"])
     return [
@@ -91,7 +97,8 @@ def _plane(runs: list[Run], units: str) -> Figure:
             color=colour,
             ms=3,
         )
-        sizes.plot(rate, symbols, ".-", color=colour, ms=2.5, lw=0.8, drawstyle="steps-mid")
+        sizes.plot(rate, symbols, ".", color=colour, ms=2.5)
+        sizes.hlines(np.interp(ends.mean(axis=1), rate, symbols), *ends.T, colour, lw=5, alpha=0.45)
     plane.set(ylabel=f"relevance I(T;Y) ({units})", xlim=(0, None), ylim=(0, None))
     gaps.set(ylabel="upper − curve")
     sizes.set(xlabel=f"rate I(X;T) ({units})", ylabel="symbols", ylim=(0, None))

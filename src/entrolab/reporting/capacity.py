@@ -58,6 +58,16 @@ def sections(runs: list[Run]) -> Iterator[Picture | Table]:
         yield _laws(group, number)
 
 
+def published(run: Run) -> float | None:
+    """The sum capacity of the Gaussian channel under power limits."""
+    config = run.config
+    if config["channel"] != "gaussian" or not config["power"] or config["peak"] or config["mean"]:
+        return None
+    return float(
+        np.log1p(sum(config["power"])) / 2 / {"bits": np.log(2), "nats": 1}[config["units"]]
+    )
+
+
 def _in_units_of(first: Run, run: Run, values: Any) -> Array:
     factor = {"bits": 1.0, "nats": np.log(2)}
     return np.array(values, float) * factor[first.result["units"]] / factor[run.result["units"]]

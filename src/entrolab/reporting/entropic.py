@@ -57,6 +57,10 @@ def sections(runs: list[Run]) -> Iterator[Picture | Table]:
         yield Picture(f"{command}-{position}", f"Best {quantity} so far", figure)
 
 
+def published(run: Run) -> float | None:
+    return float(PUBLISHED[name]) if (name := _quantity(run)) in PUBLISHED else None
+
+
 def _quantity(run: Run) -> str:
     if run.result["command"] == "ingleton":
         return f"{run.result['objective']}, transform {run.result['transform']}"

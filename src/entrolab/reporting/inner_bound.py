@@ -45,6 +45,10 @@ def sections(runs: list[Run]) -> Iterator[Picture | Table]:
     yield _cross_section(max(runs, key=lambda run: run.result["volumes"]["all"]["value"]))
 
 
+def published(run: Run) -> float:
+    return max(PUBLISHED.values())
+
+
 def _figures(volume: dict[str, float]) -> list[str]:
     return [f"{volume[key]:.3f}" for key in ("value", "low", "high")]
 

@@ -2,18 +2,31 @@
 
 from base64 import b64encode
 from collections import defaultdict
+from dataclasses import dataclass
 from importlib import import_module
 from importlib.resources import files
-from typing import Any
+from pathlib import Path
+from typing import Any, Self
 
 import jinja2
 import matplotlib
 
-from entrolab.reporting.parts import Picture, Run, Table
+from entrolab.reporting.parts import Picture, Run, Table, add_legend, new_figure
 
 _SHARED = {"ingleton": "entropic", "target": "entropic"}  # other commands have their own module
 _SHARED |= dict.fromkeys(("decode", "learn", "observe"), "trees")
 _SHARED |= dict.fromkeys(("optimize", "check", "code"), "questions")
+_BEST = {
+    "bottleneck": "mean relevance over all rates",
+    "capacity": "sum rate",
+    "check": "least slack",
+    "code": "shortfall",
+    "decode": "structural entropy",
+    "learn": "decoding information",
+    "mi": "estimate",
+    "observe": "decoding information",
+    "optimize": "best value",
+}
 _STYLE: Any = {"axes.spines.top": False, "axes.spines.right": False}
 
 
@@ -22,7 +35,9 @@ def report_files(runs: list[Run], verdicts: list[str]) -> dict[str, Any]:
     for run in runs:
         groups[run.result["command"]].append(run)
     sections: dict[str, list[Picture | Table]] = {"Runs": [_comparison(runs, groups, verdicts)]}
-    sections |= {command: own_sections(group) for command, group in groups.items()}
+    sections |= {
+        command: _own_sections(group) + _convergence(group) for command, group in groups.items()
+    }
     contents: dict[str, Any] = {}
     images = {}
     for part in (part for parts in sections.values() for part in parts):
@@ -36,12 +51,66 @@ def report_files(runs: list[Run], verdicts: list[str]) -> dict[str, Any]:
     return {"report.html": page, **contents}
 
 
-def own_sections(runs: list[Run]) -> list[Picture | Table]:
-    """The figures and tables of runs of one command."""
-    command = runs[0].result["command"]
-    module = import_module(f"entrolab.reporting.{_SHARED.get(command, command.replace('-', '_'))}")
+@dataclass(frozen=True)
+class Presentation:
+    """What there is to show of one run."""
+
+    pictures: dict[str, bytes]  # by file name
+    private: set[str]  # the pictures from which the input could be read back
+    tables: list[Table]
+    published: float | None
+
+    @classmethod
+    def of(cls, folder: Path) -> Self:
+        run = Run.read(folder, folder.resolve().name)
+        parts, prefix = _own_sections([run]), f"{run.result['command']}-1-"
+        named = {f"{p.name.removeprefix(prefix)}.png": p for p in parts if isinstance(p, Picture)}
+        return cls(
+            {name: picture.encoded("png") for name, picture in named.items()},
+            {name for name, picture in named.items() if picture.private},
+            [part for part in parts if isinstance(part, Table)],
+            _published(run),
+        )
+
+
+def _module(run: Run) -> Any:
+    command = run.result["command"]
+    return import_module(f"entrolab.reporting.{_SHARED.get(command, command.replace('-', '_'))}")
+
+
+def _own_sections(runs: list[Run]) -> list[Picture | Table]:
     with matplotlib.rc_context(_STYLE):
-        return list(module.sections(runs))
+        return list(_module(runs[0]).sections(runs))
+
+
+def _published(run: Run) -> float | None:
+    """The record in the literature, or the closed form, for the run's value."""
+    return getattr(_module(run), "published", lambda _: None)(run)
+
+
+def _convergence(runs: list[Run]) -> list[Picture]:
+    """For the commands that draw none of their own."""
+    command, moving = (
+        runs[0].result["command"],
+        [r for r in runs if len(r.metrics.get("step", ())) > 1],
+    )
+    if not moving or command in ("ingleton", "target", "inner-bound"):
+        return []
+    with matplotlib.rc_context(_STYLE):
+        axes = (figure := new_figure(height=3.6)).subplots()
+    for position, run in enumerate(moving):
+        style = ("-", "--", ":")[position // 10 % 3]
+        axes.plot(
+            run.metrics["seconds"].clip(1e-3),
+            run.metrics["best"],
+            style,
+            marker=".",
+            markevery=[-1],
+            label=run.name,
+        )
+    axes.set(xscale="log", xlabel="seconds", ylabel=f"{_BEST[command]} (bits)")
+    add_legend(axes)
+    return [Picture(f"{command}-convergence", "Progress of the searches", figure)]
 
 
 def _comparison(runs: list[Run], groups: dict[str, list[Run]], verdicts: list[str]) -> Table:
@@ -54,7 +123,22 @@ def _comparison(runs: list[Run], groups: dict[str, list[Run]], verdicts: list[st
             if any(peer.config.get(key) != value for peer in peers)
         )
         value = result["verdict"] if result["value"] is None else f"{result['value']:.12g}"
-        figures = value, f"{result['solve_seconds']:.1f}", result["status"]
+        record = _published(run)
+        figures = (
+            value,
+            "" if record is None else f"{record:.12g}",
+            f"{result['solve_seconds']:.1f}",
+            result["status"],
+        )
         rows.append([run.name, result["command"], *figures, verdict, ", ".join(differing)])
-    header = ["run", "command", "value", "seconds", "status", "verified", "options that differ"]
+    header = [
+        "run",
+        "command",
+        "value",
+        "published",
+        "seconds",
+        "status",
+        "verified",
+        "options that differ",
+    ]
     return Table("runs", "Comparison", header, rows)

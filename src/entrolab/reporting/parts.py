@@ -45,6 +45,7 @@ class Picture:
     name: str  # of its files
     caption: str
     figure: Figure
+    private: bool = False  # whether it shows the input itself
 
     def encoded(self, kind: str) -> bytes:
         self.figure.savefig(buffer := io.BytesIO(), format=kind, dpi=150)
@@ -84,4 +85,6 @@ def plain(text: str) -> str:
 
 def add_legend(axes: Axes) -> None:
     """Name every line; left to itself, matplotlib would hide one named _x."""
-    axes.legend(axes.lines, [plain(str(line.get_label())) for line in axes.lines], fontsize=8)
+    labels = [plain(str(line.get_label())) for line in axes.lines]
+    beside: Any = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if len(labels) > 8 else {}
+    axes.legend(axes.lines[:24], labels[:24], fontsize=8, **beside)

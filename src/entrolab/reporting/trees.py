@@ -33,9 +33,11 @@ def sections(runs: list[Run]) -> Iterator[Picture | Table]:
         order = np.arange(len(paths)) if run.result.get("contiguous") else leaf_order(paths)
         names, paths = [graph.names[i] for i in order], paths[order]
         tag = f"{command}-{position}"
-        yield Picture(f"{tag}-tree", f"The tree of {run.name}", _tree(names, paths))
+        yield Picture(f"{tag}-tree", f"The tree of {run.name}", _tree(names, paths), True)
         matrix = _matrix(graph, order.argsort().astype(np.int32), paths)
-        yield Picture(f"{tag}-matrix", f"The graph of {run.name}, in the tree's order", matrix)
+        yield Picture(
+            f"{tag}-matrix", f"The graph of {run.name}, in the tree's order", matrix, True
+        )
         if run.result.get("scores") and len(run.result["scores"]) > 1:
             yield Picture(f"{tag}-space", f"The choice of graph in {run.name}", _choice(run))
 

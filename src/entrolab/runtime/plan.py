@@ -1,6 +1,7 @@
 """What a run has been asked to do, apart from its problem. It is saved in every checkpoint."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from entrolab.results.base import Units
@@ -17,6 +18,10 @@ class Plan:
     checkpoint_every: float
     trainer: dict[str, Any]
     seconds: float = 0.0  # already spent
+    group: str | None = None
+    tags: Sequence[str] = ()
+    upload: Sequence[str] = ()
+    sources: dict[str, str] = field(default_factory=dict)  # the SHA-256 of each input file
 
     def is_spent(self, rounds: int, seconds: float) -> bool:
         if self.time is not None:

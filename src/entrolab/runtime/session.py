@@ -1,9 +1,10 @@
 """Runs a task under a Lightning Trainer, from the start or from its checkpoint."""
 
+import os
 import secrets
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import partial
 from pathlib import Path
 from pickle import UnpicklingError
@@ -37,8 +38,10 @@ _NOT_FOR_ROUNDS = {
 
 def solve(task: Task, options: Mapping[str, Any]) -> Any:
     """Run a new search with a command's ``RunOptions``, and return the task's result."""
-    settings = ("devices", "time", "rounds", "units", "wandb", "checkpoint_every", "trainer")
-    plan = Plan(run_id=secrets.token_hex(6), **{name: options[name] for name in settings})
+    settings = {field.name: options[field.name] for field in fields(Plan) if field.name in options}
+    # A W&B sweep's agent chooses the run's id.
+    swept = os.environ.get("WANDB_SWEEP_ID") and os.environ.get("WANDB_RUN_ID")
+    plan = Plan(run_id=swept or secrets.token_hex(6), **settings)
     folder = None if options["out"] is None else Path(options["out"])
     session = _Session(task, plan, folder, options["progress"], checkpoint=None)
     devices = session.local_devices()  # refuses bad Trainer arguments before the folder exists
@@ -52,12 +55,11 @@ def continue_run(
     folder: Path,
     time: float | None,
     rounds: int | None,
-    devices: int | None,
-    wandb: str | None,
+    changes: dict[str, Any],
     progress: bool,
     unsaved: dict[str, Any],
 ) -> Any:
-    """``unsaved`` are the task's arguments that a checkpoint must not hold, such as code."""
+    """``changes`` are to the plan. ``unsaved`` are arguments that no checkpoint holds, as code."""
     path = folder / run_folder.CHECKPOINT
     with _owning(folder):
         try:
@@ -68,9 +70,9 @@ def continue_run(
         task = task_class(saved["entrolab"]["command"])(
             **to_arrays(saved["hyper_parameters"]), **unsaved
         )
-        plan = Plan(**saved["plan"])
+        plan = Plan(**saved["plan"] | changes)
         del saved
-        plan = replace(plan, devices=devices or plan.devices, wandb=wandb or plan.wandb)
+        _require_same_inputs(plan, task, folder)
         if time or rounds:
             unlimited = {k: value for k, value in plan.trainer.items() if k not in _TRAINER_LIMITS}
             plan = replace(
@@ -78,6 +80,21 @@ def continue_run(
             )
         session = _Session(task, plan, folder, progress, path)
         return session.run(session.local_devices())
+
+
+def _require_same_inputs(plan: Plan, task: Task, folder: Path) -> None:
+    """The checkpoint holds the problem, so a file that has gone is no obstacle."""
+    for name, digest in run_folder.fingerprints(map(Path, plan.sources)).items():
+        if digest != plan.sources.get(name, digest):
+            raise InputError(
+                f"{name} has changed since this run began; start a new run, "
+                "or go on with the old data by adding --no-check-inputs"
+            )
+    for name, arrays in task.inputs().items():
+        path = folder / f"{name}.npz"
+        kept = run_folder.read_arrays(path) if path.exists() else arrays
+        if not all(np.array_equal(kept.get(key, ()), array) for key, array in arrays.items()):
+            raise InputError(f"{path} has changed; delete it, and resume will write it again")
 
 
 def _refuse_unusable(given: dict[str, Any]) -> None:
@@ -155,8 +172,9 @@ class _Session:
         }
         if not (launched := launched_ranks()):
             given["plugins"].append(LocalRank(rank, self.port))
-        elif self.plan.devices == 1:
-            arguments["devices"] = launched[1] // given.get("num_nodes", 1)
+        else:
+            nodes = given.get("num_nodes", launched.nodes)
+            arguments |= {"devices": launched.ranks // nodes, "num_nodes": nodes}
         if not launched and given.get("num_nodes", 1) != 1:
             raise InputError("trainer: several nodes need a launcher such as torchrun or srun")
         _refuse_unusable(given)

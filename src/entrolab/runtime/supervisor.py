@@ -1,6 +1,7 @@
 """What happens between rounds: logging, checkpoints, and the decision to stop."""
 
 import io
+import sys
 from contextlib import ExitStack, closing
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -20,6 +21,8 @@ from entrolab.runtime.progress import ProgressDisplay
 from entrolab.runtime.tracking import MetricsFile, WandbRun
 from entrolab.tasks.base import Task
 
+_FIRST_INTERVAL = 5.0
+
 
 class AtomicCheckpointIO(TorchCheckpointIO):
     """Writes beside the old checkpoint and renames, so that a kill never leaves half a file."""
@@ -37,6 +40,7 @@ class Supervisor(Callback):
 
     def __init__(self, task: Task, plan: Plan, folder: Path | None, progress: bool) -> None:
         self.task, self.plan, self.folder, self.shows_progress = task, plan, folder, progress
+        self.ranks = 1
         self.received = self.signal = 0  # by this rank, and as agreed by all
         self.started: float | None = None
         self.saved_at = plan.seconds
@@ -51,13 +55,17 @@ class Supervisor(Callback):
         self.received = number
 
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self.ranks = trainer.world_size
+        if self.folder and self.task.rounds == 0:
+            self._checkpoint(trainer)  # first of all, so that any folder in use can be resumed
+        if self.folder and trainer.is_global_zero:
+            files = {f"{name}.npz": arrays for name, arrays in self.task.inputs().items()}
+            files[run_folder.CONFIG] = self._config()
+            run_folder.write(
+                self.folder, {k: v for k, v in files.items() if not (self.folder / k).exists()}
+            )
         if trainer.is_global_zero:
             self._open_sinks()
-        if self.folder and self.task.rounds == 0:
-            self._checkpoint(trainer)
-            if trainer.is_global_zero:
-                inputs = {f"{name}.npz": arrays for name, arrays in self.task.inputs().items()}
-                run_folder.write(self.folder, {**inputs, run_folder.CONFIG: self._config()})
         self.started = monotonic()
         if self.plan.is_spent(self.task.rounds, self.plan.seconds):
             trainer.should_stop = True
@@ -71,9 +79,13 @@ class Supervisor(Callback):
             )
         if self.signal or self.plan.is_spent(self.task.rounds, seconds):
             trainer.should_stop = True
-        elif self.folder and seconds - self.saved_at >= self.plan.checkpoint_every:
+        elif self.folder and seconds - self.saved_at >= self._interval():
             self.saved_at = seconds
             self.save(trainer, finished=False)
+
+    def _interval(self) -> float:
+        """Early checkpoints come sooner, so that a kill never costs most of a run."""
+        return min(self.plan.checkpoint_every, max(_FIRST_INTERVAL, self.saved_at))
 
     def save(self, trainer: Trainer, finished: bool) -> Result | None:
         """Write the checkpoint, then the answer so far. Called on all ranks; rank 0 gets it."""
@@ -100,18 +112,26 @@ class Supervisor(Callback):
             run_folder.write(self.folder, result.files() | files)
         if self.wandb:
             self.wandb.summarise(result.record())
-        if self.folder and finished and self.task.draws:
-            self._draw(self.folder)
+        if self.folder and finished:
+            self._present(self.folder)
         return result
 
-    def _draw(self, folder: Path) -> None:
-        from entrolab.reporting.page import own_sections
-        from entrolab.reporting.parts import Picture, Run
+    def _present(self, folder: Path) -> None:
+        """The run's own figures and tables, and any files that were asked for."""
+        wandb = self.wandb if self.wandb and self.wandb.active else None
+        if not (wandb or self.task.draws):
+            return
+        from entrolab.reporting.page import Presentation
 
-        parts = own_sections([Run.read(folder, folder.resolve().name)])
-        prefix = f"{self.task.command}-1-"
-        pictures = {p.name.removeprefix(prefix): p for p in parts if isinstance(p, Picture)}
-        run_folder.write(folder, {f"{name}.png": p.encoded("png") for name, p in pictures.items()})
+        try:
+            shown = Presentation.of(folder)
+            run_folder.write(folder, shown.pictures if self.task.draws else {})
+            if wandb:
+                wandb.present(
+                    shown, folder, self.plan.upload, [f"{k}.npz" for k in self.task.inputs()]
+                )
+        except Exception as error:  # the answer is saved, and matters more
+            print(f"entrolab: could not draw the run's figures: {error!r}", file=sys.stderr)
 
     def on_save_checkpoint(
         self, trainer: Trainer, _: LightningModule, checkpoint: dict[str, Any]
@@ -132,7 +152,9 @@ class Supervisor(Callback):
             **{name: f"{name}.npz" for name in self.task.inputs()},
             "rounds": done or plan.rounds,
             "time": None if done else plan.time,
-            **{k: getattr(plan, k) for k in ("devices", "units", "wandb", "checkpoint_every")},
+            "devices": self.ranks,
+            **{k: getattr(plan, k) for k in ("units", "wandb", "group", "checkpoint_every")},
+            "tags": list(plan.tags),
             "trainer": self._plain_trainer(),
         }
 
@@ -152,7 +174,7 @@ class Supervisor(Callback):
             self.sinks.append(MetricsFile(self.folder, self.task.rounds))
         if self.folder or plan.wandb == "online":
             folder = self.folder or Path(enter(TemporaryDirectory(prefix=f"{command}-")))
-            self.wandb = enter(closing(WandbRun(plan.wandb, plan.run_id, folder, command)))
+            self.wandb = enter(closing(WandbRun(plan, folder, command)))
             self.wandb.configure(self._config() | {"rounds": plan.rounds, "time": plan.time})
             self.sinks.append(self.wandb)
         if self.shows_progress:

@@ -1,12 +1,17 @@
 """Where a run's metrics go: metrics.csv, which survives a kill, and Weights & Biases."""
 
+import io
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from entrolab.formats.run_folder import METRICS, write
+from entrolab.formats.run_folder import CHECKPOINT, METRICS, write
+from entrolab.runtime.plan import Plan
+
+if TYPE_CHECKING:
+    from entrolab.reporting.page import Presentation
 
 
 class MetricsFile:
@@ -32,18 +37,22 @@ class MetricsFile:
 class WandbRun:
     """One W&B run across resumes. Its first failure is reported and ends it; the search goes on."""
 
-    def __init__(self, mode: str, run_id: str, folder: Path, command: str) -> None:
+    def __init__(self, plan: Plan, folder: Path, command: str) -> None:
         self.run: Any = None
-        self.active = mode != "disabled"
-        self._guarded(lambda: self._start(mode, run_id, folder, command))
+        self.active = plan.wandb != "disabled"
+        self._guarded(lambda: self._start(plan, folder, command))
 
-    def _start(self, mode: str, run_id: str, folder: Path, command: str) -> None:
+    def _start(self, plan: Plan, folder: Path, command: str) -> None:
         os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
         os.environ.setdefault("WANDB_SILENT", "true")
-        import wandb
-
+        mode = plan.wandb
         if mode == "auto":
             mode = os.environ.get("WANDB_MODE") or "auto"
+        if mode == "disabled":
+            self.active = False
+            return
+        import wandb
+
         if mode in ("auto", "online"):
             logged_in = wandb.login(prompt=False, verify=False)
             if mode == "online" and not logged_in:
@@ -52,7 +61,9 @@ class WandbRun:
         self.run = wandb.init(
             project=os.environ.get("WANDB_PROJECT", "entrolab"),
             name=os.environ.get("WANDB_NAME", folder.resolve().name),
-            id=run_id,
+            id=plan.run_id,
+            group=plan.group,
+            tags=list(plan.tags) or None,
             job_type=command,
             dir=folder,
             mode=mode,  # type: ignore[arg-type]
@@ -72,6 +83,40 @@ class WandbRun:
     def summarise(self, record: dict[str, Any]) -> None:
         scalars = {k: v for k, v in record.items() if isinstance(v, int | float | str)}
         self._guarded(lambda: self.run.summary.update(scalars))
+
+    def present(
+        self, shown: "Presentation", folder: Path, upload: Sequence[str], inputs: list[str]
+    ) -> None:
+        self._guarded(lambda: self._present(shown, folder, upload, inputs))
+
+    def _present(
+        self, shown: "Presentation", folder: Path, upload: Sequence[str], inputs: list[str]
+    ) -> None:
+        import wandb
+        from PIL import Image
+
+        if shown.published is not None:
+            difference = self.run.summary["value"] - shown.published
+            self.run.summary.update({"published": shown.published, "above_published": difference})
+        final: dict[str, Any] = {
+            f"figures/{name.removesuffix('.png')}": wandb.Image(Image.open(io.BytesIO(png)))
+            for name, png in shown.pictures.items()
+            if name not in shown.private or {"inputs", "witness"} <= {*upload}
+        }
+        final |= {f"tables/{t.name}": wandb.Table(t.header, t.rows) for t in shown.tables}  # type: ignore[arg-type]
+        self.run.log(final)
+        others = {*inputs, *shown.pictures, METRICS}
+        groups = {
+            "inputs": inputs,
+            "witness": [p.name for p in folder.glob("[!.]*.*") if p.name not in others],
+            "checkpoint": [CHECKPOINT],
+        }
+        for kind in dict.fromkeys(upload):
+            artifact = wandb.Artifact(f"{kind}-{self.run.id}", kind)
+            for name in groups[kind]:
+                artifact.add_file(str(folder / name), name)
+            if groups[kind]:
+                self.run.log_artifact(artifact)
 
     def close(self) -> None:
         self.active = self.run is not None

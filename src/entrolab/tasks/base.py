@@ -8,6 +8,7 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 import torch
 from lightning import LightningModule
+from lightning.fabric.utilities.exceptions import MisconfigurationException
 from lightning_utilities import apply_to_collection
 from torch import distributed, nn
 from torch.utils.data import DataLoader, IterableDataset
@@ -29,7 +30,7 @@ class Task(LightningModule, ABC):
 
     command: ClassVar[str]
     uses_gpu: ClassVar[bool] = True
-    draws: ClassVar[bool] = False  # whether a finished run's folder gets its pictures
+    draws: ClassVar[bool] = False  # whether its pictures are written even without W&B
 
     def __init__(self, seed: int, **arguments: Any) -> None:
         """``arguments`` are plain values, arrays or dicts of arrays: the command's options."""
@@ -39,6 +40,8 @@ class Task(LightningModule, ABC):
         self.seed, self.arguments = seed, {"seed": seed, **arguments}
         self.rounds = 0
         self.latest: dict[str, float] = {}
+        self.threads = 1  # that a round may use
+        self.small_tensors = False  # on these, torch's own threads would only wait for each other
         self.open_ended = False  # set when a time or round budget replaces the stopping rule
 
     @abstractmethod
@@ -87,12 +90,13 @@ class Task(LightningModule, ABC):
         distributed.all_gather_object(parts, part)
         return parts
 
-    @property
-    def threads(self) -> int:
-        return torch.get_num_threads()
-
     def training_step(self, batch: int, batch_idx: int) -> None:
-        self.latest = self.search_round()
+        self.threads = torch.get_num_threads()
+        torch.set_num_threads(1 if self.small_tensors else self.threads)
+        try:
+            self.latest = self.search_round()
+        finally:
+            torch.set_num_threads(self.threads)
         self.rounds += 1
         optimizers: Any = self.optimizers()
         (optimizers[0] if isinstance(optimizers, list) else optimizers).step()  # a step per round
@@ -101,7 +105,15 @@ class Task(LightningModule, ABC):
         if self.done():
             self.trainer.should_stop = True
 
+    def on_fit_start(self) -> None:
+        if getattr(self.trainer.strategy.launcher, "_start_method", None):
+            raise MisconfigurationException(
+                "a spawned or forked strategy would leave the search behind in its processes; "
+                "use strategy='ddp', or the command's own devices option"
+            )
+
     def on_train_start(self) -> None:
+        self.threads = torch.get_num_threads()
         if self.done():
             self.trainer.should_stop = True
 

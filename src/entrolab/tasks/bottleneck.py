@@ -52,6 +52,7 @@ class BottleneckTask(Task):
         self.hard, self.tolerance = deterministic, tolerance
         self.concave = not (self.cap or self.hard)
         self.small = max(self.source.joint.size, inputs * (self.cap or inputs) / 4) <= _SMALL
+        self.small_tensors = inputs * max(self.cap or inputs, self.source.joint.shape[1]) < 10_000
         self.covers = min(self.source.joint.shape) in covering.SLACKS
         self.precision = 1e-13 if self.small else 3e-3 * tolerance
         self.room = most_curve_points(len(self.table.joint), self.cap or inputs + 1)
@@ -145,6 +146,8 @@ class BottleneckTask(Task):
             groups = [group[-1:] for group in groups if self.covers and group[0].rate is None]
             trials = [group[0] for group in groups]
         self.search.solve(trials)
+        groups = [sound for group in groups if (sound := [t for t in group if len(t.symbols)])]
+        trials = [trial for group in groups for trial in group]
         best = [max(group, key=self._merit) for group in groups]
         # At β = 1, the bound is the data processing inequality.
         bounded = [trial for trial in best if self.covers and trial.beta > 1 + 1e-9]

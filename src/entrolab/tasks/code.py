@@ -27,6 +27,7 @@ class CodeTask(Task):
     def __init__(self, problem: Mapping[str, Any], seed: int = 0) -> None:
         self.problem = read_problem(problem)
         super().__init__(seed, problem=self.problem.model_dump(by_alias=True))
+        self.small_tensors = self.problem.cells() < 100_000
         self.wiring, self.shortfall, self.idle = Wiring.of(self.problem), np.inf, 0
         self.tables: dict[str, Array] = {}
 

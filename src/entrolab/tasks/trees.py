@@ -30,6 +30,7 @@ class TreeSearch(Task):
     ) -> None:
         super().__init__(seed, **arguments, height=height, method=method)
         self.height, self.method, self.count = height, method, count
+        self.small_tensors = method != "soft"
         self.paths: Labels | None = None
         self.history: list[float] = []  # the decoding information after each round
 
@@ -43,7 +44,7 @@ class TreeSearch(Task):
     def improve(self) -> float:
         """Do one round, and return the decoding information."""
         mine = self.my_rows(_PROPOSALS * self.trainer.world_size)
-        threads = 1 if self.method == "soft" else self.threads  # torch has its own
+        threads = self.threads if self.small_tensors else 1
         parts = self.gather(in_threads(self._propose, mine, threads))
         trees = [paths for part in parts for paths in part]
         best = reduce(

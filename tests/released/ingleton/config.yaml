@@ -1,0 +1,21 @@
+command: ingleton
+seed: 0
+alphabet:
+- 2
+- 2
+- 2
+- 2
+model: mirror
+population: 8
+learning_rate: 0.003
+polish: true
+init: null
+objective: score
+transform: symmetric
+rounds: 1
+time: null
+devices: 1
+units: bits
+wandb: disabled
+checkpoint_every: 60.0
+trainer: {}
