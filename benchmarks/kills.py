@@ -3,8 +3,9 @@
 Usage: python benchmarks/kills.py [KILLS], at least 50 by default.
 
 A run is started, stopped and resumed several times, on one or two processes. A stop is survived if
-every process has gone within a minute, a saved stop's witness verifies, and the run ends with the same
-files as one that was left alone. A checkpoint is written every round, so many stops hit a write.
+every process has gone within a minute, a saved stop's witness verifies, and the run ends with the
+same files as one left alone. A checkpoint is written every round, and many stops aim at a write.
+Names of commands after KILLS choose among them.
 """
 
 import csv
@@ -53,7 +54,7 @@ def jobs(folder):
             "--rounds",
             14,
         ],
-        "check": [f"{ingleton} >= -0.2 H(ABCD)", "--alphabet", 3, "--rounds", 20],
+        "check": [f"{ingleton} >= -0.1 H(ABCD)", "--alphabet", 3, "--rounds", 20],
         "code": [folder / "code.yaml", "--rounds", 14],
         "inner-bound": ["--alphabet", 4, "--rounds", 12],
         "capacity": ["gaussian", "--snr-db", 10, 5, "--resolution", 0, "--rounds", 20],

@@ -59,3 +59,17 @@ def test_each_sweep_draws_the_papers_figures(path, cli, tmp_path):
     assert cli("sweep", "short.yaml", "--rounds", 1, "--out", "runs")[0] == 0
     assert figures <= {p.name for p in (tmp_path / "runs/report").iterdir()}
     assert "entrolab sweep" in cli(short["command"], "--config", path)[2]
+
+
+@shipped("configs/wandb/*.yaml")
+def test_each_wandb_sweep_runs_locally_and_is_not_run_twice(path, cli, tmp_path):
+    short = yaml.safe_load(path.read_text().replace("examples/", f"{ROOT}/examples/"))
+    for parameter in (p for p in short["parameters"].values() if "values" in p):
+        parameter["values"] = parameter["values"][:1]
+    (tmp_path / "short.yaml").write_text(yaml.safe_dump(short))
+    assert cli("sweep", "short.yaml", "--rounds", 1, "--out", "runs")[0] == 0
+    (result,) = tmp_path.glob("runs/*/result.json")
+    before = result.read_text()
+    assert cli("sweep", "short.yaml", "--rounds", 1, "--out", "runs")[0] == 0
+    assert result.read_text() == before and '"rounds": 1,' in before
+    assert "already exists" in cli("sweep", "short.yaml", "--rounds", 2, "--out", "runs")[2]

@@ -1,4 +1,7 @@
+import sys
+
 from entrolab.cli import main
 
-if __name__ == "__main__":
-    raise SystemExit(main())
+if not sys.flags.safe_path:
+    del sys.path[0]  # or pandas would take a run folder named bottleneck for its optional package
+sys.exit(main())

@@ -16,7 +16,7 @@ import yaml
 
 import entrolab
 from entrolab.checkers.verdict import Verdict
-from entrolab.commands.base import COMMANDS, SEVERAL, Command, RunOptions, nest_trainer
+from entrolab.commands.base import COMMANDS, REPEATED, SEVERAL, Command, RunOptions, nest_trainer
 from entrolab.errors import InputError, Interrupted
 from entrolab.runtime.cluster import is_lead_process
 
@@ -103,14 +103,9 @@ def _add_options(parser: argparse.ArgumentParser, entry: Command, args: Sequence
             if not field.is_required() and field.default not in (None, ()):
                 text += f" Default: {field.default}."
             closed = all(get_origin(kind) is Literal for kind in kinds[1:] if get_origin(kind))
-            choices = choices if closed else []
-            group.add_argument(
-                flag,
-                nargs="+" if many else None,
-                action="extend" if name == "given" else "store",
-                choices=choices or None,
-                help=text,
-            )
+            several: Any = {"action": "append"} if REPEATED in field.metadata else {"nargs": "+"}
+            allowed = choices if choices and closed else None
+            group.add_argument(flag, choices=allowed, help=text, **(several if many else {}))
 
 
 def _yaml_value(text: str) -> Any:

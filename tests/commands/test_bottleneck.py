@@ -148,3 +148,24 @@ def test_independent_variables():
 def test_on_a_gpu():
     found = entrolab.bottleneck(hamming=(10, 0.05), rate=1, trainer={"accelerator": "cuda"})
     assert found.value == pytest.approx(Hamming(10, 0.05).ib(1), abs=1e-9)
+
+
+def test_tables_of_whole_numbers(tmp_path):
+    pairs = pd.DataFrame({"x": [0, 0, 0, 1, 5, 5, 5, 5, 5], "y": [0, 0, 1, 1, 0, 1, 1, 1, 1]})
+    expected, none = pd.crosstab(pairs.x, pairs.y).to_numpy() / 9, (None,) * 3
+    texts = [
+        pairs.to_csv(),
+        pairs.set_axis(["a", "b"], axis=1).value_counts().reset_index().to_csv(index=False),
+        pd.crosstab(pairs.x, pairs.y).to_csv(),
+        pd.crosstab(pairs.x, pairs.y, margins=True).to_csv(),
+        "country,l\n"
+        + pairs.replace({0: "NA", 1: "UK", 5: "US"}).to_csv(index=False, header=False),
+    ]
+    for i, text in enumerate(texts):
+        (tmp_path / f"{i}.csv").write_text(text)
+    for source in ((pairs.x, pairs.y), *tmp_path.iterdir()):
+        assert read_joint(source, None, none, None).joint == pytest.approx(expected), source
+    assert read_joint(pairs, pairs.x.value_counts(), none, None).joint == pytest.approx(expected)
+    (tmp_path / "dose.csv").write_text("dose,cured,sick\n10,3,9\n20,6,6\n50,9,2\n")
+    with pytest.raises(InputError, match="names or counts"):
+        read_joint(tmp_path / "dose.csv", None, none, None)

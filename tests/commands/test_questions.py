@@ -75,7 +75,7 @@ def test_eight_variables_are_proved_without_torch():
 
 def test_false_proofs_and_counterexamples_fail(cli, tmp_path, tampered):
     given = "--given", "X -> Y -> Z", "--given", "H(X) <= 1"
-    assert "given" in cli("check", "I(X;Z) <= I(X;Y)", *given, "--out", "proof")[1]
+    assert "given" in cli("check", *given, "I(X;Z) <= I(X;Y)", "--out", "proof")[1]
     assert cli("check", "-I(X;Y;Z)<=0", "--out", "example")[0] == 0
     assert (
         cli("check", "--config", "proof/config.yaml")[0]
@@ -92,7 +92,10 @@ def test_false_proofs_and_counterexamples_fail(cli, tmp_path, tampered):
         (example, {"given": ["H(X) = 0.5"]}),
     ]:
         assert not entrolab.verify(tampered(run, **changes))
-    assert "contradict" in cli("check", "H(X) <= 0", "--given", "H(X) >= 2", "H(X,Y) <= 1")[2]
+    assert (
+        "contradict"
+        in cli("check", "H(X) <= 0", "--given", "H(X) >= 2", "--given", "H(X,Y) <= 1")[2]
+    )
 
 
 def test_optimize_finds_the_ingleton_score(checked, tampered):
@@ -143,3 +146,14 @@ def test_a_code_that_cannot_exist(checked):
     ]:
         with pytest.raises(InputError, match=message):
             entrolab.code(problem | {"messages": {"M": problem["messages"]["M"] | change}})
+
+
+@pytest.mark.parametrize("ratio", ["H(X)/H(Y)", "H(X)/I(X;Y)"])
+def test_a_ratio_follows_its_denominator_to_the_floor(ratio, checked):
+    found = checked(entrolab.optimize, ratio, maximize=True, alphabet=2, rounds=6)
+    assert 500 < found.value <= 1000 and "near its floor" in str(found)
+
+
+def test_a_constraint_beside_a_point_mass(checked):
+    found = checked(entrolab.optimize, "H(X)", given="H(X) >= 1e-4")
+    assert found.value == pytest.approx(1e-4, abs=1e-10)

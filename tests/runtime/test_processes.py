@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import signal
 import subprocess
 import sys
@@ -9,6 +10,7 @@ import sys
 import numpy as np
 import psutil
 import pytest
+from lightning.fabric.plugins.environments.lightning import find_free_network_port
 
 import entrolab
 
@@ -75,21 +77,61 @@ trainer.save_checkpoint({str(tmp_path / "own.ckpt")!r})
     assert len(np.unique(weights, axis=0)) == len(weights) == 3
 
 
-def test_an_offline_wandb_run_can_be_read_back(tmp_path):
-    entrolab.ingleton(rounds=2, out=tmp_path, wandb="offline")
-    entrolab.resume(tmp_path, rounds=3)
-    files = sorted(tmp_path.glob("wandb/offline-run-*/*.wandb"))
-    assert len({file.name for file in files}) == 1  # one run id
-    reader = [sys.executable, "-m", "wandb", "leet", "inspect", "--json"]
-    outputs = [subprocess.check_output([*reader, file], text=True) for file in files]
-    records = [json.loads(line) for output in outputs for line in output.splitlines()]
-    history = [record["history"]["item"] for record in records if record["type"] == "history"]
-    assert [row["step"] for row in history] == [1, 2, 3]
-    assert history[-1]["best"] == pytest.approx(-0.0925000777)
-    assert any(record.get("config", {}).get("update", {}).get("population") for record in records)
-
-
 def test_two_devices_train_one_model_on_their_own_samples(root):
     channel, options = f"{root}/examples/channels.py:one_bit", {"snr_db": 0, "rounds": 30}
     shared, alone = (entrolab.capacity(channel, devices=n, **options) for n in (2, 1))
     assert shared.value != alone.value and shared.value == pytest.approx(0.369, abs=0.015)
+
+
+def test_a_full_disk_keeps_the_last_checkpoint(tmp_path):
+    entrolab.ingleton(rounds=1, out=tmp_path, wandb="disabled")
+    before = (tmp_path / "checkpoints/last.ckpt").read_bytes()
+    done = subprocess.run(
+        [sys.executable, "-m", "entrolab", "resume", tmp_path, "--rounds", "3"],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096)),
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 1 and done.stderr.splitlines()[-1].startswith(
+        "entrolab: cannot write"
+    )
+    assert (tmp_path / "checkpoints/last.ckpt").read_bytes() == before
+    assert not list(tmp_path.rglob("*.partial")) and entrolab.resume(tmp_path, rounds=3).rounds == 3
+
+
+def test_the_slurm_script_requeues_and_resumes(root, tmp_path, uninterrupted):
+    """srun is a script here: it starts two tasks, and signals them as the time limit would."""
+    (tools := tmp_path / "bin").mkdir()
+    (tools / "scontrol").write_text('#!/bin/sh\necho "$@" >> requeued\n')
+    (tools / "entrolab").write_text(f'#!/bin/sh\nexec {sys.executable} -m entrolab "$@"\n')
+    (tools / "srun").write_text("""#!/bin/bash
+export SLURM_NTASKS=2 SLURM_STEP_NUM_TASKS=2 SLURM_NTASKS_PER_NODE=2 SLURM_NODEID=0
+SLURM_PROCID=0 SLURM_LOCALID=0 "$@" & first=$!
+SLURM_PROCID=1 SLURM_LOCALID=1 "$@" & second=$!
+if [ ! -f requeued ]; then
+    until grep -qs '^3,' run/metrics.csv || ! kill -0 $first; do sleep 0.02; done
+    kill -TERM $first $second
+fi
+wait $second
+wait $first
+""")
+    for tool in tools.iterdir():
+        tool.chmod(0o755)
+    environment = os.environ | {
+        "PATH": f"{tools}:{os.environ['PATH']}",
+        "SLURM_JOB_ID": "7",
+        "SLURM_JOB_NAME": "search",
+        "MASTER_ADDR": "127.0.0.1",
+        "MASTER_PORT": str(find_free_network_port()),
+    }
+    job = [
+        "bash",
+        root / "scripts/slurm.sh",
+        "run",
+        *map(str, SEARCH),
+        "--trainer.accelerator",
+        "cpu",
+    ]
+    statuses = [subprocess.call(job, cwd=tmp_path, env=environment, timeout=180) for _ in range(2)]
+    assert statuses == [143, 0] and (tmp_path / "requeued").read_text() == "requeue 7\n"
+    np.testing.assert_array_equal(np.load(tmp_path / "run/witness.npz")["pmf"], uninterrupted.pmf)

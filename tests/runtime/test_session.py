@@ -2,6 +2,8 @@ import logging
 import os
 import random
 import signal
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -79,3 +81,36 @@ def test_a_damaged_checkpoint_is_bad_input(ingleton_run, tampered):
     (copy / "checkpoints/last.ckpt").write_bytes(b"")
     with pytest.raises(entrolab.InputError, match="damaged"):
         entrolab.resume(copy)
+
+
+def test_a_changed_input_is_refused_and_a_missing_one_is_not(tmp_path):
+    (edges := tmp_path / "edges.txt").write_text("1 2\n2 3\n3 4\n")
+    run = entrolab.decode(edges, rounds=1, out=tmp_path / "run", wandb="disabled").out
+    edges.write_text("1 2\n2 3\n3 5\n")
+    with pytest.raises(entrolab.InputError, match=r"edges\.txt has changed"):
+        entrolab.resume(run, rounds=2)
+    edges.unlink()
+    assert entrolab.resume(run, rounds=2).nodes == ["1", "2", "3", "4"]
+    np.savez(run / "graph.npz", edges=[[0], [1]])
+    with pytest.raises(entrolab.InputError, match=r"graph\.npz has changed"):
+        entrolab.resume(run)
+    (run / "graph.npz").unlink()
+    assert entrolab.verify(entrolab.resume(run).out)
+
+
+def test_a_run_killed_before_its_first_checkpoint_can_start_again(tmp_path):
+    (tmp_path / "checkpoints").mkdir()
+    (tmp_path / "checkpoints/last.ckpt.partial").write_bytes(b"half")
+    assert entrolab.ingleton(rounds=1, out=tmp_path, wandb="disabled").rounds == 1
+
+
+def test_a_forking_strategy_is_refused():
+    script = (
+        "from lightning import Trainer; from entrolab.tasks.ingleton import IngletonTask\n"
+        "Trainer(accelerator='cpu', devices=2, strategy='ddp_fork', logger=False, max_steps=1,"
+        "enable_checkpointing=False).fit(IngletonTask())"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, timeout=120
+    )
+    assert done.returncode == 1 and "use strategy='ddp'" in done.stderr

@@ -19,7 +19,7 @@ from entrolab.runtime.cluster import is_lead_process
 Arguments = ParamSpec("Arguments")
 Answer = TypeVar("Answer")
 
-_MAY_BE_FILE, SEVERAL = "may be a file", "may be several"
+_MAY_BE_FILE, SEVERAL, REPEATED = "may be a file", "may be several", "one value per flag"
 Source = Annotated[Any, _MAY_BE_FILE]
 """Data, or the name of a file. In a config, the name may be relative to the config."""
 Sources = Annotated[Any, _MAY_BE_FILE, SEVERAL]

@@ -25,6 +25,7 @@ def bottleneck(
     encoder: Source = None,
     prior: Source = None,
     samples: bool | None = None,
+    row_names: bool | None = None,
     x: Column | None = None,
     y: Column | None = None,
     count: Column | None = None,
@@ -42,6 +43,7 @@ def bottleneck(
         encoder: Your own encoder to score: a table p(t|x), or one cluster for each x.
         prior: p(x), as a file or as "0.2,0.8". The table's rows are then p(y|x).
         samples: Whether the table's rows are paired samples, if that cannot be told.
+        row_names: Whether its first column names the rows, if that cannot be told.
         x: The column of X in a table of samples.
         y: The column of Y in a table of samples.
         count: The column that says how often each pair occurred.
@@ -50,15 +52,15 @@ def bottleneck(
     if (table is None) == (hamming is None):
         raise InputError("bottleneck needs either TABLE or --hamming N ALPHA")
     if hamming is None:
-        joint = read_joint(table, prior, (x, y, count), samples)
+        joint = read_joint(table, prior, (x, y, count), samples, row_names)
     elif len(hamming) != 2 or prior is not None:
         raise InputError("hamming takes two numbers, N and ALPHA, and no prior")
     else:
-        Hamming(hamming[0], hamming[1])  # type: ignore[arg-type]
-        n, alpha = int(hamming[0]), hamming[1]
+        exact = Hamming(hamming[0], hamming[1])  # type: ignore[arg-type]
+        n, alpha = exact.n, exact.alpha
         _require_room(n, symbols)
         names = [str(i + 1) for i in range(n)]
-        joint = Joint(Hamming(n, alpha).joint(), names, [f"Hamming, α = {alpha:g}"], [n, alpha])
+        joint = Joint(exact.joint(), names, [f"Hamming, α = {alpha:g}"], [n, alpha])
     _require_room(len(joint.joint), symbols)
     joint = joint if encoder is None else with_encoder(joint, encoder)
 

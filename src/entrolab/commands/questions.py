@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from time import monotonic
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Annotated, Any, Unpack
 
-from entrolab.commands.base import Count, RunOptions, Source, command
+from entrolab.commands.base import REPEATED, Count, RunOptions, Source, command
 from entrolab.commands.entropic import Alphabet, LearningRate, search_arguments
 from entrolab.formats import run_folder
 from entrolab.information.forms import written
@@ -28,7 +28,7 @@ def optimize(
     expression: str,
     *,
     maximize: bool = False,
-    given: Texts = (),
+    given: Annotated[Texts, REPEATED] = (),
     variables: Texts | None = None,
     alphabet: Alphabet = None,
     model: Model = "mirror",
@@ -43,7 +43,7 @@ def optimize(
     Args:
         expression: Such as "I(X;Y|Z) - I(X;Y)", or a ratio of two such.
         maximize: Maximise instead.
-        given: Constraints, such as "H(X) <= 1", "X -> Y -> Z", "X _|_ Y | Z" or "Z = f(X,Y)".
+        given: A constraint, such as "H(X) <= 1", "X -> Y -> Z", "X _|_ Y | Z" or "Z = f(X,Y)".
         variables: The variables' names and order, if they cannot be told.
         alphabet: Symbols per variable: one number, or one each. Without it, 4 up to five variables.
         model: Mirror descent on the distribution itself, or a network with Adam.
@@ -68,7 +68,7 @@ def optimize(
 def check(
     inequality: str,
     *,
-    given: Texts = (),
+    given: Annotated[Texts, REPEATED] = (),
     variables: Texts | None = None,
     alphabet: Alphabet = None,
     model: Model = "mirror",
@@ -82,9 +82,9 @@ def check(
 
     Args:
         inequality: Such as "I(X;Z) <= I(X;Y)"; or an equality, a Markov chain or an independence.
-        given: Constraints, such as "H(X) <= 1", "X -> Y -> Z", "X _|_ Y | Z" or "Z = f(X,Y)".
+        given: A constraint, such as "H(X) <= 1", "X -> Y -> Z", "X _|_ Y | Z" or "Z = f(X,Y)".
         variables: The variables' names and order, if they cannot be told.
-        alphabet: The most symbols to try: one number, or one each. Without it, 4 or fewer.
+        alphabet: The most symbols to try: one number, or one each. Without it, 2 to 20.
         model: Mirror descent on the distribution itself, or a network with Adam.
         init: A run folder, a witness file or an array to start from.
         population: Restarts run together. Without it, sized to the alphabet and the memory.
@@ -93,7 +93,8 @@ def check(
     """
     question, given = _read(inequality, given, variables, statement=True)
     n, started = len(question.variables), monotonic()
-    search = search_arguments(n, alphabet, _USUAL_ALPHABET.get(n, 4), model, init, population)
+    usual = {1: 20, 2: 12, 3: 6}.get(n) or _USUAL_ALPHABET.get(n, 4)
+    search = search_arguments(n, alphabet, usual, model, init, population)
     asked: dict[str, Any] = {"inequality": inequality, "given": given, "units": run["units"]}
     asked["variables"] = question.variables
     if result := _at_once(question, search["alphabet"], run["seed"], asked):

@@ -46,6 +46,7 @@ def sweep(
         given = (
             shared | dict(zip(grid, values, strict=True)) | ({"rounds": rounds} if rounds else {})
         )
+        given |= {"time": None} if rounds else {}
         begun = any((run / name).exists() for name in (run_folder.CHECKPOINT, run_folder.RESULT))
         try:
             runs[run] = None if begun else entry.validated(given | {"out": run}, defaults, True)

@@ -81,7 +81,8 @@ def read_samples(source: Any, wanted: Sequence[Column], names: Sequence[str] | N
     if isinstance(source, str | Path):
         asked = [column for column in wanted if isinstance(column, str)]
         header, grid = read_grid(Path(source)).below_header(asked)
-        if not header and len(grid) > 1 and grid.is_text()[:9].all():
+        wordy = not np.isfinite(grid.values[grid.cells[:9]]).any() and grid.cells[0].all()
+        if not header and len(grid) > 1 and wordy and not (grid.cells[1:] == grid.cells[0]).any():
             header, grid = grid.row(0), grid.part(slice(1, None))
         place, width = str(source), grid.width
         if header and not header[-1] and not (extra := grid.cells[:, -1] > 0).all():

@@ -1,6 +1,7 @@
 """Information expressions as people type them. The grammar is in expressions.lark."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -45,7 +46,7 @@ def read_question(
     """``variables`` declares the names; otherwise they are found, and sorted."""
     if len(given) > MOST_CONSTRAINTS:
         raise InputError(f"there are more than {MOST_CONSTRAINTS} constraints")
-    texts = [text, *given]
+    texts, variables = [text, *given], [_plain(name) for name in variables or ()]
     trees = [_parse(t, "statement" if i or statement else "sum") for i, t in enumerate(texts)]
     lists = [
         (t, node.children)
@@ -110,37 +111,54 @@ def _meanings(lists: list[tuple[str, Any]], declared: Sequence[str] | None) -> d
 
     A word none of whose pieces occurs elsewhere is one variable, since it makes no difference.
     """
-    words = {str(word) for _, row in lists for word in row}
+    words = {_plain(word) for _, row in lists for word in row}
     pieces = {word: _pieces(word, declared) for word in words}
     spelt_out = any(len(row) > 1 for _, row in lists)
     long_names = any(len(word) > 1 and not re.fullmatch(f"({_PIECE})+", word) for word in words)
     meanings = {}
     for text, row in lists:
-        for word in row:
-            own = pieces[word]
+        for token in row:
+            own = pieces[word := _plain(token)]
             if declared and not own:
-                raise _error(text, word.start_pos, f"{word} is not made of the declared variables")
+                raise _error(text, token.start_pos, f"{word} is not made of the declared variables")
             others = {piece for other in words - {word} for piece in pieces[other]}
-            lower = word.islower() and max(map(len, words)) <= 4
-            shared = (others if word.isupper() else words if lower else set()) & set(own)
+            capitals = re.fullmatch(f"({_PIECE})+", word)
+            short = not word.islower() or max(map(len, words)) <= 4 or set(own) <= words
+            shared = (others if capitals else words if short else set()) & set(own)
+            meanings[str(token)] = own if declared or shared else [word]
             if declared or len(own) < 2 or not shared:
-                meanings[str(word)] = own if declared else [str(word)]
                 continue
-            beside = {piece for other in row if other is not word for piece in pieces[other]}
+            beside = {p for other in row if other is not token for p in pieces[_plain(other)]}
             unsure = (spelt_out or long_names) and not set(own) <= words
-            if lower or unsure or beside & set(own) or len(set(own)) < len(own):
+            if not capitals or unsure or beside & set(own) or len(set(own)) < len(own):
                 cause = (
                     f"{word} could be one variable or {', '.join(own)}; "
                     "separate them with commas, or list the names with --variables"
                 )
-                raise _error(text, word.start_pos, cause)
-            meanings[str(word)] = own
+                raise _error(text, token.start_pos, cause)
+    claimed = {
+        name
+        for text, row in lists
+        if text == lists[0][0]
+        for word in row
+        for name in meanings[word]
+    }
+    for name in sorted({name for names in meanings.values() for name in names} - claimed):
+        if not declared and (twins := [n for n in claimed if n.casefold() == name.casefold()]):
+            raise InputError(
+                f"{name} and {twins[0]} differ only in case; if both are meant, use --variables"
+            )
     return meanings
+
+
+def _plain(word: str) -> str:
+    """X₁ is X1, and X_{1} is X_1."""
+    return re.sub("[{}]", "", unicodedata.normalize("NFKC", word))
 
 
 def _pieces(word: str, declared: Sequence[str] | None) -> list[str]:
     if not declared:
-        piece = _PIECE if word.isupper() else _PIECE.replace("A-Z", "a-z")
+        piece = r"[^\W\d_](?:_?\d+)?'*" if word.islower() else r"[A-ZΑ-Ω][^A-ZΑ-Ω]*+"
         return re.findall(piece, word) if re.fullmatch(f"({piece})+", word) else [word]
     if word in declared:
         return [word]

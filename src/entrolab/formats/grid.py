@@ -79,8 +79,8 @@ class Grid:
         count = int(np.argmin([*titled[:_SAMPLE], False]))
         count = count or int((text & numeric)[0].any() or top._starts_with_numbered_names())
         for row in range(min(len(top), max(3, count))):
-            once = (top.cells[row] != top.cells[row + 1 :]).all(axis=0) & text[row]
-            hits = sum(key(word) in wanted for word in top.words[top.cells[row][once | (row == 0)]])
+            once = (top.cells[row] != top.cells[row + 1 :]).all(axis=0) | (row == 0)
+            hits = sum(key(word) in wanted for word in top.words[top.cells[row][once & text[row]]])
             if hits >= (least if row < max(1, count) else max(2, least)):
                 count = row + 1
                 break
@@ -205,9 +205,11 @@ def word_values(words: Any, separator: str, source: str) -> Array:
     values = pd.to_numeric(plain, errors="coerce").astype(float)
     numeric = np.isfinite(values)
     values[numeric] = plain[numeric].astype(float)  # pandas may be off in the last digit
-    for at in (at for at in np.flatnonzero(~numeric) if "/" in words[at]):
-        fraction = number(words[at])
-        values[at] = np.nan if fraction is None or abs(fraction) > 1e300 else float(fraction)
+    for at in (at for at in np.flatnonzero(~numeric) if "/" in words[at] or words[at][-1:] == "%"):
+        if (exact := number(words[at].removesuffix("%").strip())) is not None and abs(
+            exact
+        ) < 1e300:
+            values[at] = exact / (100 if words[at][-1] == "%" else 1)
     commas = [word for word in words[numeric] if "," in word]
     if commas and separator != ";" and all(re.fullmatch(r"[1-9]\d{0,2},\d{3}", w) for w in commas):
         raise InputError(

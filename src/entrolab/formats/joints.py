@@ -13,10 +13,12 @@ from entrolab.formats.columns import Column, Samples, read_samples
 from entrolab.formats.graphs import as_bytes, from_bytes
 from entrolab.formats.grid import TOTALS, key, parse_grid, read_grid
 from entrolab.formats.run_folder import read_array, read_arrays
+from entrolab.formats.tables import number
 from entrolab.information.encoders import Source
 from entrolab.information.vectors import Array
 
 MOST_CELLS = 50_000_000
+_COUNTS = {"count", "counts", "n", "freq", "frequency", "weight", "p", "prob", "probability"}
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,11 @@ class Joint:
 
 
 def read_joint(
-    source: Any, prior: Any, columns: tuple[Column | None, ...], samples: bool | None
+    source: Any,
+    prior: Any,
+    columns: tuple[Column | None, ...],
+    samples: bool | None,
+    row_names: bool | None = None,
 ) -> Joint:
     """``columns`` are those of x, y and the counts, in a table of samples."""
     saved = isinstance(source, str | Path) and Path(source).suffix == ".npz"
@@ -54,13 +60,21 @@ def read_joint(
         return Joint.from_arrays(arrays)
     if (columns[0] is None) != (columns[1] is None):
         raise InputError("x and y go together: they name the two columns of paired samples")
+    pair = isinstance(source, tuple) and len(source) == 2 and np.size(source[0]) > 8
+    if pair and samples is not False:
+        source, samples = {"x": source[0], "y": source[1]}, True
     table = read_samples(source, [column for column in columns if column is not None], None)
-    if columns[0] is not None or samples or (samples is None and _are_samples(table)):
+    if columns != (None,) * 3 or samples or (samples is None and _are_samples(table)):
         weights, names, notes = _counted(table, columns)
     else:
-        weights, names, notes = _matrix(table)
+        weights, names, notes = _matrix(table, row_names)
     if not weights.any():
         raise InputError(f"{table.source} holds only zeros")
+    by_rows, by_columns = (np.allclose(weights.sum(axis), 1, atol=1e-3) for axis in (1, 0))
+    if prior is not None and by_columns and not by_rows:
+        raise InputError(
+            f"{table.source}: its columns sum to 1; transpose it, so that X is in rows"
+        )
     weights = weights / weights.max()
     if prior is not None:
         shares = _by_name(prior, names, "the prior")
@@ -85,17 +99,25 @@ def with_encoder(table: Joint, source: Any) -> Joint:
     return replace(table, encoder=encoder / sums[:, None])
 
 
+def _data_columns(table: Samples) -> list[int]:
+    """All but a data frame's row numbers."""
+    numbered = table.header[0] == "" and len(table.header) > 2 and table.text(0)[0].isdecimal()
+    return list(range(numbered, len(table.header)))
+
+
 def _are_samples(table: Samples) -> bool:
-    if len(table.header) not in (2, 3):
+    positions = _data_columns(table)
+    if len(positions) not in (2, 3) or key(table.text(0)[-1]) in TOTALS:
         return False
-    columns = [table.numbers(i, blanks=True) for i in range(2)]
-    distinct = len(set(table.text(0)))
-    if columns[1] is None or (columns[0] is None and distinct < len(table)):
+    keys = [key(table.header[i]) for i in positions]
+    columns = [table.numbers(i, blanks=True) for i in positions[:2]]
+    repeats = len(set(table.text(positions[0]))) < len(table)
+    if columns[1] is None or (columns[0] is None and repeats):
         return True
-    if list(map(key, table.header[:2])) == ["x", "y"]:
+    if repeats and (keys[:2] == ["x", "y"] or (len(keys) == 3 and keys[2] in _COUNTS)):
         return True
-    whole = len(table.header) == 2 and columns[0] is not None and not (np.array(columns) % 1).any()
-    if whole and len(table) >= 30 and len(np.unique(np.array(columns).T, axis=0)) < len(table) / 2:
+    whole = len(keys) == 2 and columns[0] is not None and not (np.array(columns) % 1).any()
+    if whole and len(table) >= 8 and len(np.unique(np.array(columns).T, axis=0)) <= len(table) / 2:
         raise InputError(
             f"{table.source} could be counts or paired samples; choose --samples or --no-samples"
         )
@@ -107,9 +129,10 @@ def _counted(
 ) -> tuple[Array, list[str], list[str]]:
     x, y, count = columns
     if x is None or y is None:
-        if len(table.header) not in (2, 3):
+        rest = [i for i in _data_columns(table) if count is None or i != table.find(count)]
+        if len(rest) not in (2, 2 + (count is None)):
             raise InputError(f"{table.source}: name the columns of the samples with --x and --y")
-        x, y, count = 0, 1, 2 if len(table.header) == 3 else None
+        x, y, count = *rest[:2], rest[2] if len(rest) == 3 else count
     sides = []
     for column in map(table.find, (x, y)):
         if (blank := (text := table.text(column)) == "").any():
@@ -127,22 +150,42 @@ def _counted(
     return 1.0 * counts.reshape(len(names), -1), names, [f"{len(table):,} {kind}"]
 
 
-def _matrix(table: Samples) -> tuple[Array, list[str], list[str]]:
+def _names_rows(table: Samples) -> bool:
+    """Whether the first column holds names. Numbers that rise could be names or counts."""
+    if key(table.text(0)[-1]) in TOTALS or (first := table.numbers(0)) is None:
+        return True
+    if not (table.grid and table.named and len(table.header) > 1):
+        return False
+    if not table.header[0] or (
+        number(table.header[0]) is None and number(table.header[1]) is not None
+    ):
+        return True
+    if len(table.header) < 3 or len(first) < 3 or (first % 1).any() or (np.diff(first) <= 0).any():
+        return False
+    if len(first) > 5 and first[0] in (0, 1) and np.ptp(first) == len(first) - 1:
+        return True
+    raise InputError(
+        f"{table.source}: column {table.header[0]!r} could be names or counts; "
+        "choose --row-names or --no-row-names"
+    )
+
+
+def _matrix(table: Samples, row_names: bool | None) -> tuple[Array, list[str], list[str]]:
     _require_small(len(table) * len(table.header))
     names, positions = [str(i + 1) for i in range(len(table))], list(range(len(table.header)))
-    first, notes = table.numbers(0), []
-    numbered = table.named and first is not None and len(positions) > 2 and first[0] in (0, 1)
-    numbered = numbered and np.array_equal(first, first[0] + np.arange(len(table)))  # type: ignore[index,arg-type]
-    if first is None or (table.grid and (numbered or not table.header[0])):
+    notes = []
+    if _names_rows(table) if row_names is None else row_names:
         names, positions = list(table.text(0)), positions[1:]
-        notes += ["the first column names the rows"] * (first is not None)
-    elif not table.grid and table.frame.index.dtype.kind not in "iu":
+        notes += ["the first column names the rows"] * (number(names[0]) is not None)
+    elif not table.grid and type(table.frame.index).__name__ != "RangeIndex":
         names = list(map(str, table.frame.index))
     if not positions:
         raise InputError(f"{table.source} holds no numbers")
-    if key(table.header[-1]) in TOTALS and len(positions) > 2:
-        positions, notes = positions[:-1], [*notes, "a column of totals dropped"]
     weights = _weights(table, positions)
+    if key(table.header[-1]) in TOTALS and np.allclose(
+        weights[:, :-1].sum(1), weights[:, -1], 0.01
+    ):
+        weights, notes = weights[:, :-1], [*notes, "a column of totals dropped"]
     if key(names[-1]) in TOTALS and np.allclose(weights[:-1].sum(axis=0), weights[-1], 0.01):
         weights, names, notes = weights[:-1], names[:-1], [*notes, "a row of totals dropped"]
     if abs(weights.sum() - 1) < 0.01:
@@ -174,15 +217,20 @@ def _by_name(source: Any, names: list[str], what: str, clusters: bool = False) -
     if isinstance(source, str | Path) and Path(source).suffix in (".npy", ".npz"):
         source = read_array(Path(source))
     if isinstance(source, str | Path):
-        typed = bool(re.fullmatch(r"[\d\s.,;/eE+-]*\d", str(source)))
+        typed = bool(re.fullmatch(r"[\d\s.,;/%eE+-]*[\d%]|\w+(, ?\w+)+", str(source)))
         grid = parse_grid(str(source), what) if typed else read_grid(Path(source))
-        if len(grid) > len(names) and grid.row(0)[0] not in names:
-            grid = grid.part(slice(1, None))
+        titled = grid.is_text()[0].any() or not grid.cells[0, 0]
+        if len(grid) > len(names) and titled and grid.cells[0, 0] not in grid.cells[1:, 0]:
+            grid = grid.part(slice(int(grid.row(0)[0] not in names), None))
         cells = grid.words[grid.cells]
         numbers = grid.values[grid.cells]
     else:
         frame = pd.DataFrame(pd.Series(source) if isinstance(source, Mapping) else source)
-        frame = frame.reset_index() if frame.index.dtype.kind not in "iu" else frame
+        positional = {*frame.index} == {*range(len(frame))} and {*map(str, frame.index)} != {*names}
+        if not (positional or {*map(str, frame.index)} == {*names}):
+            raise InputError(f"{what} must have one entry for each of {', '.join(names)[:100]}")
+        keyed = isinstance(source, Mapping) or hasattr(source, "loc")
+        frame = frame.sort_index() if positional or not keyed else frame.reset_index(names="\0")
         cells = frame.astype(str).to_numpy(object)
         numbers = frame.apply(pd.to_numeric, errors="coerce").to_numpy(float)
     if len(cells) == 1 < len(names):

@@ -34,6 +34,9 @@ class Hamming:
     def __post_init__(self) -> None:
         if self.n % 1 or not 2 <= self.n <= MOST_SYMBOLS:
             raise InputError(f"hamming: N must be a whole number from 2 to {MOST_SYMBOLS:,}")
+        if self.units not in ("bits", "nats"):
+            raise InputError(f"units must be bits or nats, not {self.units!r}")
+        object.__setattr__(self, "n", int(self.n))
         if not 0 <= self.alpha <= (1 + 1e-12) / (self.n - 1):
             raise InputError(f"hamming: ALPHA must be from 0 to 1/(N − 1) = {1 / (self.n - 1):.6g}")
 

@@ -49,7 +49,7 @@ def sections(runs: list[Run]) -> Iterator[Picture | Table]:
 
 def published(run: Run) -> float | None:
     exact, rate = _hamming(run), run.result["rate"]
-    return exact and exact.ib(exact.entropy if rate is None else rate)
+    return exact.ib(exact.entropy if rate is None else rate) if exact else None
 
 
 def _hamming(run: Run) -> Hamming | None:

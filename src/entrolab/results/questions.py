@@ -129,7 +129,7 @@ class CheckResult(Result):
             )
         elif self.verdict == "open":
             sizes = " × ".join(map(str, self.alphabet or ()))
-            lines["verdict"] += f": no proof, and no counterexample up to the alphabet {sizes}"
+            lines["verdict"] += f": no proof, and no counterexample up to --alphabet {sizes}"
             if self.nearest is not None:
                 lines["nearest"] = f"a relative slack of {self.nearest:.3g}" + (
                     f", but missing a constraint by {self.constraint_miss:.3g} bits"
@@ -156,6 +156,7 @@ class OptimizeResult(DistributionResult):
     bound: float | None
     alphabet_bound: float | None
     optimal: bool
+    denominator: float | None  # of a ratio, in bits, scaled to a largest coefficient of 1
     exact_bounds: list[str | None] = field(repr=False)
     caps: list[str] = field(repr=False)  # rationals at or just above the log of each alphabet size
     proofs: list[Proof | None] = field(repr=False)
@@ -166,10 +167,12 @@ class OptimizeResult(DistributionResult):
             "none" if bound is None else f"{side} {bound:.12g}"
             for bound in (self.bound, self.alphabet_bound)
         )
+        small = self.denominator is not None and self.denominator < 0.01 and not self.optimal
+        caution = "the denominator is near its floor of 0.001; the ratio may go on improving below"
         return {
             "maximum found" if self.maximize else "minimum found": f"{self.value:.12g}"
             + ", which meets the bound" * self.optimal,
             "Shannon bound": f"{general} at any alphabet"
             + f"; {here} at this one" * (here != general),
             "witness": f"{self._witness_line()} of {', '.join(self.variables)}, in {self.units}",
-        }
+        } | ({"caution": caution} if small else {})

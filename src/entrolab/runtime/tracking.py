@@ -65,7 +65,7 @@ class WandbRun:
             group=plan.group,
             tags=list(plan.tags) or None,
             job_type=command,
-            dir=folder,
+            dir=folder.resolve(),
             mode=mode,  # type: ignore[arg-type]
             resume="allow" if mode == "online" else None,
             reinit="create_new",

@@ -5,8 +5,25 @@ from typing import Any
 
 import numpy as np
 from numba import njit
+from scipy.special import entr
 
 from entrolab.information.vectors import Array
+
+MOST_ENUMERATED = 10
+
+
+def unbeaten_clusterings(joint: Array, cap: int | None) -> Any:
+    """Of all clusterings, those that no other beats in both rate and relevance."""
+    n, labels = len(joint), np.zeros((1, 1), int)
+    for _ in range(n - 1):  # each x joins a cluster or opens the next
+        rows, last = np.nonzero(np.arange(cap or n) <= labels.max(axis=1, keepdims=True) + 1)
+        labels = np.column_stack([labels[rows], last])
+    sums = ((np.arange(2**n)[:, None] >> np.arange(n)) & 1) @ joint  # of every subset
+    clusters = np.column_stack([(labels == t) @ (1 << np.arange(n)) for t in range(n)])
+    rates = entr(sums.sum(axis=1))[clusters].sum(axis=1)
+    order = rates.argsort(kind="stable")
+    gains = (rates - entr(sums).sum(axis=1)[clusters].sum(axis=1))[order]
+    return labels[order[gains > np.maximum.accumulate(np.r_[-np.inf, gains[:-1]]) + 1e-14]]
 
 
 @njit(cache=True, nogil=True, inline="always")

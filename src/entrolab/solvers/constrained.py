@@ -1,7 +1,8 @@
 """Takes a distribution to a nearby optimum that meets constraints on its entropies."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, reduce
+from typing import Self
 
 import numpy as np
 from scipy.optimize import minimize
@@ -33,6 +34,11 @@ class Problem:
         """How far each constraint is from holding; ``h`` may be a batch."""
         values = h @ self.rows[:, :-1].T + self.rows[:, -1]
         return np.where(self.equal, np.abs(values), (-values).clip(0))
+
+    def with_floor(self, floor: float, scale: float, equal: bool = False) -> Self:
+        """With one more constraint, on the denominator."""
+        row = scale * np.r_[self.bottom[:-1], self.bottom[-1] - floor]
+        return replace(self, rows=np.vstack([self.rows, row]), equal=np.r_[self.equal, equal])
 
     def penalised(self, weight: float, zero: Array) -> Ratio:
         """For the kernel. ``zero`` adds up the Shannon quantities that are required to be 0."""

@@ -27,14 +27,15 @@ class Candidate:
 
     @classmethod
     def of(cls, pmf: Array, ratio: Ratio) -> Self:
-        pmf = trim(pmf) / pmf.sum()
+        pmf = np.ascontiguousarray(trim(pmf) / pmf.sum())  # sums must round as after a resume
         return cls(float(ratio(entropy_vector(pmf))), pmf)
 
 
 def descend_precisely(start: Candidate, ratio: Ratio, rival: float) -> Candidate:
     """Bursts of mirror descent, until they stop helping or plainly cannot reach ``rival``."""
     best, shape, rule, restarts = start, start.pmf.shape, _RULE, None
-    for _ in range(min(40, _MOST_CELL_STEPS // (_BURST * start.pmf.size))):
+    bursts = min(40, _MOST_CELL_STEPS // (_BURST * start.pmf.size))
+    for _ in range(bursts if np.isfinite(start.value) else 0):
         restarts = restarts or Restarts.at_rest(to_logits(best.pmf.reshape(1, -1), rule.floor))
         (value,), _ = advance(restarts, shape, ratio, _BURST, rule, single=True)
         gain = best.value - value

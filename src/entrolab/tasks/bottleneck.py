@@ -15,6 +15,7 @@ from entrolab.models.bottleneck import MOST_BETA
 from entrolab.models.encoder_search import EncoderSearch, Trial
 from entrolab.results.bottleneck import BottleneckResult
 from entrolab.solvers import covering
+from entrolab.solvers.clusters import MOST_ENUMERATED, unbeaten_clusterings
 from entrolab.solvers.curves import Certificate, Curve
 from entrolab.solvers.frontier import Chord, Frontier, Point
 from entrolab.solvers.parallel import in_threads
@@ -90,6 +91,8 @@ class BottleneckTask(Task):
         source, search = self.source, self.search
         distinct = np.unique(source.channel.round(13), axis=0, return_inverse=True)[1]
         ends = [search.hard_point(0 * distinct)]
+        if self.hard and len(distinct) <= MOST_ENUMERATED:
+            ends += map(search.hard_point, unbeaten_clusterings(source.joint, self.cap))
         if not self.cap or distinct.max() < self.cap:
             return [*ends, search.hard_point(distinct)]
         total = max(self.trainer.world_size, 16 if self.small else 2)
@@ -114,9 +117,9 @@ class BottleneckTask(Task):
 
     def _flatness(self) -> tuple[float, float]:
         """How straight a linear segment must be, and how long."""
-        return max(1e-11, self.precision), self.frontier.points[-1].rate * (
-            2e-3 if self.small else 1e-2
-        )
+        flat, end = max(1e-11, self.precision), self.frontier.points[-1]
+        share = max(2e-3 if self.small else 1e-2, (1e3 * flat / (end.relevance or 1)) ** 0.5)
+        return flat, end.rate * min(share, 0.5)
 
     def _unfilled(self) -> list[float]:
         grid = np.linspace(0, self.frontier.points[-1].rate, 65 if self.small else 25)
@@ -130,9 +133,11 @@ class BottleneckTask(Task):
     def _further(self) -> list[Job]:
         """With time to spare: a finer curve while there is room, and new starts anywhere."""
         self.tolerance = max(self.tolerance / 2, 1e-9)
-        self.rates_done = [rate for rate in self.rates_done if rate not in self._asked()]
         chords = self.frontier.chords()
-        return [(chords[i], None) for i in self.stream(self.rounds).permutation(len(chords))[:8]]
+        again: list[Job] = [(c, r) for r in self._asked() if (c := self.frontier.around(r))]
+        return again + [
+            (chords[i], None) for i in self.stream(self.rounds).permutation(len(chords))[:8]
+        ]
 
     def _solve(self, jobs: list[Job]) -> None:
         inputs = len(self.source.prior)
@@ -237,7 +242,8 @@ class BottleneckTask(Task):
         straight = [] if self.hard else self.frontier.straight(*self._flatness())
         curve = Curve(self.source, self.frontier, self.cap, self.hard, straight)
         gap: Array = self.frontier.gaps(self.frontier.chords())
-        converged = self.optimal() or (self.settled() and gap.max() <= self.arguments["tolerance"])
+        solved = all(r in self.rates_done or not self.frontier.around(r) for r in self._asked())
+        converged = solved and gap.max(initial=0) <= self.arguments["tolerance"]
         room = self.room if final else min(self.room, 24)
         return curve.result(
             self.table, self.rate, self.certificates, room, gap.max(initial=0), converged

@@ -36,11 +36,12 @@ class CheckTask(ConstrainedSearch):
         self.asked = {"inequality": inequality, "given": list(given), "units": units}
         self.asked["variables"] = question.variables
         super().__init__(question, self.refuters[0].problem, alphabet, **self.asked, **search)
+        self.refuter = self.refuters[0]
         self.counterexample: Array | None = None
 
     def search_round(self) -> dict[str, float]:
         self.refuter = self.refuters[self.generation % len(self.refuters)]
-        self.problem = self.refuter.problem
+        self.problem = self.descended = self.refuter.problem
         return super().search_round()
 
     def optimal(self) -> bool:

@@ -22,6 +22,7 @@ class ConstrainedSearch(DistributionSearch):
         self, question: Question, problem: Problem, alphabet: Sequence[int], **search: Any
     ) -> None:
         n, self.question, self.problem = len(alphabet), question, problem
+        self.descended = problem  # what the next cohort descends
         loosest = np.sqrt([len(subset) for subset in subsets(n)])
         if question.constraints:
             loosest = loosest_point(n, problem.rows, problem.equal)
@@ -33,7 +34,7 @@ class ConstrainedSearch(DistributionSearch):
         super().__init__(problem.penalised(_WEIGHTS[0], self.zero), alphabet, **search)
 
     def search_round(self) -> dict[str, float]:
-        self.ratio = self.problem.penalised(_WEIGHTS[self.generation % len(_WEIGHTS)], self.zero)
+        self.ratio = self.descended.penalised(_WEIGHTS[self.generation % len(_WEIGHTS)], self.zero)
         return super().search_round()
 
     def networks(self, pmf: Array) -> list[Network]:

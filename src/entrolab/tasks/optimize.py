@@ -1,6 +1,7 @@
 """The best value of an expression in entropies."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from fractions import Fraction
 from math import ceil, log
 from typing import Any
@@ -10,15 +11,18 @@ import numpy as np
 from entrolab.errors import InputError, NoAnswer
 from entrolab.formats.expressions import read_question
 from entrolab.information.forms import Relation, joint
+from entrolab.information.objectives import SMALLEST_DENOMINATOR
 from entrolab.information.vectors import Array, entropy_vector
 from entrolab.results.questions import OptimizeResult, plain_proof
 from entrolab.solvers.constrained import FEASIBLE, polished
 from entrolab.solvers.counterexamples import constrained_problem
 from entrolab.solvers.polish import Candidate
 from entrolab.solvers.proofs import lower_bound
-from entrolab.solvers.symbols import embed, trim
+from entrolab.solvers.symbols import embed
 from entrolab.tasks.constrained import ConstrainedSearch
 from entrolab.tasks.distribution import Finding
+
+_SMALL = 0.05  # a denominator, in bits
 
 
 class OptimizeTask(ConstrainedSearch):
@@ -73,29 +77,48 @@ class OptimizeTask(ConstrainedSearch):
             and self.best.value * self.unit <= bound[0] + 1e-10 * max(1.0, abs(float(bound[0])))
         )
 
+    def search_round(self) -> dict[str, float]:
+        """A ratio may run off to a denominator of 0, so every other cohort is held away from it."""
+        self.descended = self.problem
+        if self.is_ratio and self.generation % 2:
+            self.descended = self.problem.with_floor(_SMALL, 10 / _SMALL)
+        return super().search_round()
+
     def judge(self, pmf: Array, finalist: bool, breeds: bool) -> Finding:
         """Only a feasible distribution may be the best, but any may be a parent."""
         finding = super().judge(pmf, finalist, breeds)
-        if not self.question.constraints:
-            return finding
-        pmf, found = finding.found.pmf, Candidate(np.inf, finding.found.pmf)
-        if finalist and finding.found.value < self.best.value - 1e-7:
+        near, found = finding.found, self._feasible(finding.found.pmf)
+        free = not self.question.constraints
+        small = self.problem.bottom @ np.r_[entropy_vector(near.pmf), 1] < 2 * _SMALL
+        if free and not small:
+            return Finding(finding.unpolished, found, finding.parent)
+        if finalist and (near.value < self.best.value - 1e-7 or (free and self.generation < 8)):
             effort = int(np.clip(3e6 // (pmf.size * 2**pmf.ndim), 30, 200))
-            for network in self.networks(pmf)[:3]:
-                trial = polished(pmf, self.problem, network, effort)
-                h = entropy_vector(trial := trim(trial) / trial.sum())
-                if (
-                    self.problem.misses(h).max() <= FEASIBLE / 2
-                    and self.problem.value(h) < found.value
-                ):
-                    found = Candidate(self.problem.value(h), trial)
-                if found.value < finding.found.value + 1e-4:
+            blurred = 0.99 * embed(near.pmf, pmf.shape) + 0.01 / pmf.size  # it may have collapsed
+            starts = [(near.pmf, network) for network in self.networks(near.pmf)[:3]]
+            for start, network in [*starts, (blurred, self.network)]:
+                trial = self._feasible(polished(start, self.problem, network, effort))
+                found = trial if trial.value < found.value else found
+                if found.value < near.value + 1e-4:
                     break
+            if small:  # try the least denominator allowed
+                pinned = self.problem.with_floor(1.0001 * SMALLEST_DENOMINATOR, 10, equal=True)
+                pinned = replace(pinned, bottom=np.eye(len(pinned.top))[-1])
+                trial = self._feasible(polished(blurred, pinned, self.network, effort))
+                found = trial if trial.value < found.value else found
         return Finding(found.value, found, finding.parent)
+
+    def _feasible(self, pmf: Array) -> Candidate:
+        h = entropy_vector(pmf := Candidate.of(pmf, self.ratio).pmf)
+        met = self.problem.misses(h).max(initial=0) <= FEASIBLE / 2
+        return Candidate(self.problem.value(h) if met else np.inf, pmf)
 
     def result(self, final: bool = True) -> OptimizeResult:
         if not np.isfinite(self.best.value):
-            raise NoAnswer("no distribution found so far meets the constraints")
+            raise NoAnswer(
+                "no distribution found so far meets the constraints"
+                + " with a denominator above 0.001" * self.is_ratio
+            )
         h, units = entropy_vector(self.best.pmf), self.arguments["units"]
         signed = [bound and str(int(self.sign) * bound[0]) for bound in self.bounds]
         return OptimizeResult(
@@ -116,4 +139,5 @@ class OptimizeTask(ConstrainedSearch):
                 bound and plain_proof(bound[1], self.question.variables) for bound in self.bounds
             ],
             optimal=self.optimal(),
+            denominator=float(self.problem.bottom @ np.r_[h, 1]) if self.is_ratio else None,
         )
