@@ -45,15 +45,13 @@ class TreeSearch(Task):
         """Do one round, and return the decoding information."""
         mine = self.my_rows(_PROPOSALS * self.trainer.world_size)
         threads = self.threads if self.small_tensors else 1
-        parts = self.gather(in_threads(self._propose, mine, threads))
-        trees = [paths for part in parts for paths in part]
-        best = reduce(
-            self.terrain.better_parts, trees if self.paths is None else [self.paths, *trees]
-        )
+        trees = in_threads(self._propose, mine, threads)
+        known = [] if self.paths is None else [self.paths]
+        best = reduce(self.terrain.better_parts, [*known, *trees])
         if self.method != "soft":
-            rng = self.stream(len(self.history))
+            rng = self.stream(len(self.history), self.global_rank, 0, 0)
             best = self.terrain.blended(best, trees, local_moves(rng, 4.0), rng)
-        self.paths = best
+        self.paths = reduce(self.terrain.better_parts, self.gather(best))
         self.history.append(self.terrain.information(self.paths))
         return self.history[-1]
 
