@@ -73,3 +73,9 @@ def test_each_wandb_sweep_runs_locally_and_is_not_run_twice(path, cli, tmp_path)
     assert cli("sweep", "short.yaml", "--rounds", 1, "--out", "runs")[0] == 0
     assert result.read_text() == before and '"rounds": 1,' in before
     assert "already exists" in cli("sweep", "short.yaml", "--rounds", 2, "--out", "runs")[2]
+
+
+def test_the_installed_package_carries_the_configs_and_examples(cli):
+    assert cli("examples", "--out", "copy")[0] == 0
+    assert cli("code", "--config", "copy/configs/caching.yaml", "--rounds", 1)[0] == 0
+    assert Path("copy/scripts/slurm.sh").exists()

@@ -8,6 +8,7 @@ from entrolab.commands.capacity import capacity
 from entrolab.commands.code import code
 from entrolab.commands.decode import decode, structural_entropy
 from entrolab.commands.entropic import ingleton, target
+from entrolab.commands.examples import examples
 from entrolab.commands.inner_bound import export, inner_bound, inside
 from entrolab.commands.learn import learn, observe
 from entrolab.commands.mi import mi
@@ -42,6 +43,7 @@ __all__ = [
     "check",
     "code",
     "decode",
+    "examples",
     "export",
     "ingleton",
     "inner_bound",

@@ -1,7 +1,9 @@
 """The command line, built from the signatures and docstrings of the commands."""
 
 import argparse
+import atexit
 import errno
+import gc
 import re
 import secrets
 import signal
@@ -19,6 +21,13 @@ from entrolab.checkers.verdict import Verdict
 from entrolab.commands.base import COMMANDS, REPEATED, SEVERAL, Command, RunOptions, nest_trainer
 from entrolab.errors import InputError, Interrupted
 from entrolab.runtime.cluster import is_lead_process
+
+
+def console() -> int:
+    """``main`` for a process of its own. Importing torch makes a million objects and no garbage."""
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+    return main()
 
 
 def main(args: Sequence[str] | None = None) -> int:

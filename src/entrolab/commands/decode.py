@@ -14,13 +14,12 @@ from entrolab.errors import InputError
 from entrolab.formats.graph_files import Layout
 from entrolab.formats.graphs import Graph, Repeats, read_graph
 from entrolab.formats.trees import read_tree
-from entrolab.information.structure import ModuleFunction, conductance, tree_entropy
+from entrolab.information.structure import Method, ModuleFunction, conductance, tree_entropy
 from entrolab.results.base import Units
 from entrolab.results.decode import DecodeResult, Measures, describe
 from entrolab.solvers.sizing import require_memory
 
 Height = Annotated[int, Field(ge=2, le=64)] | Literal["auto"]
-Method = Literal["hybrid", "soft", "discrete"]
 
 MOST_DENSE_BINS = 10_000
 

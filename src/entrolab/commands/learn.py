@@ -7,11 +7,12 @@ import numpy as np
 from pydantic import Field
 
 from entrolab.commands.base import RunOptions, Source, command
-from entrolab.commands.decode import Height, Method
+from entrolab.commands.decode import Height
 from entrolab.errors import InputError
 from entrolab.formats.columns import Column
 from entrolab.formats.observations import read_observations
 from entrolab.formats.run_folder import WITNESS, read_arrays, read_result
+from entrolab.information.structure import Method
 from entrolab.results.learn import LearnResult, ObserveResult
 from entrolab.solvers.neighbours import Similarity, are_sets, usual_similarity
 

@@ -13,8 +13,9 @@ from typing import Any
 import numpy as np
 
 from entrolab.errors import InputError
+from entrolab.formats.grid import Row, split_rows, table_text
 from entrolab.formats.run_folder import read_array
-from entrolab.formats.tables import Row, number, read_text, split_rows
+from entrolab.formats.tables import MOST_BYTES, number, read_text
 from entrolab.information.channels import MAX_USERS
 from entrolab.information.vectors import Array
 
@@ -32,7 +33,7 @@ def read_table(source: Any) -> Array:
         if Path(source).suffix.lower() in (".npy", ".npz"):
             table = read_array(Path(source))
         else:
-            table = _matrix(split_rows(read_text(Path(source)), place), place)
+            table = _matrix(split_rows(table_text(Path(source), MOST_BYTES), place), place)
     try:
         table = np.asarray(table, dtype=float)
     except (ValueError, TypeError):

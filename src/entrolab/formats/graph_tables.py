@@ -20,7 +20,7 @@ _NOT_WEIGHT = re.compile(r".*(time|date|year|type|label|\bid\b|_id).*")
 def from_grid(grid: Grid, layout: str, weight: str | None, header: bool | None) -> Listing:
     matrix = None if layout == "edges" else _as_matrix(grid, certain=layout == "matrix")
     listing = matrix or from_edges(grid, weight, header)
-    skipped = [f"title {title[:30]!r} skipped" for title in grid.titles[:3]]
+    skipped = [f"title {' '.join(title.cells)[:30]!r} skipped" for title in grid.titles[:3]]
     return replace(listing, notes=skipped + listing.notes, nodes=None)
 
 

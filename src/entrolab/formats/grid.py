@@ -8,6 +8,7 @@ import zipfile
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from pathlib import Path
 from typing import Any, Self
 
@@ -21,7 +22,27 @@ MOST_TABLE_BYTES = 2**30
 TOTALS = {"total", "totals", "sum", "all", "grand total"}
 _COMMENT = re.compile(r'^[ \t]*"?(#[ \t#]|%[ \t%]|[#%]$|sep=|```).*', re.MULTILINE)
 _SAMPLE = 60
+_MOST_SHEET_BYTES = 2**29  # unpacked
 _ROW_NAMES = {"id", "name", "x", "sample", "gene", "country", "word", "node"}
+
+
+@dataclass(frozen=True)
+class Row:
+    place: str  # for messages, such as "table.csv, line 3"
+    cells: list[str]
+
+    def is_text(self) -> bool:
+        """Whether this is a title or a header: neither end is, or stands for, a number."""
+        ends = self.cells[0], self.cells[-1]
+        return not any(number(cell) is not None or NOT_FINITE.fullmatch(cell) for cell in ends)
+
+    def numbers(self) -> list[Fraction]:
+        values = [number(cell) for cell in self.cells]
+        if None in values:
+            column = values.index(None)
+            shown = repr(self.cells[column][:40]) if self.cells[column] else "an empty cell"
+            raise InputError(f"{self.place}, entry {column + 1}: {shown} is not a finite number")
+        return [value for value in values if value is not None]
 
 
 @dataclass(frozen=True)
@@ -33,7 +54,7 @@ class Grid:
     values: Array  # the number that each word is, or NaN
     cells: Any
     lines: Any
-    titles: list[str]  # the rows above the table
+    titles: list[Row]  # the rows above the table
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -113,15 +134,20 @@ def read_grid(path: Path) -> Grid:
     return parse_grid(table_text(path), str(path))
 
 
-def table_text(path: Path) -> str:
+def table_text(path: Path, most_bytes: int = MOST_TABLE_BYTES) -> str:
     if path.suffix.lower() != ".xlsx":
-        return read_text(path, MOST_TABLE_BYTES)
+        return read_text(path, most_bytes)
     import pandas as pd
 
     try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(part.file_size for part in archive.infolist()) > _MOST_SHEET_BYTES:
+                raise InputError(f"{path} is too large for a workbook; save it as CSV")
         sheets = pd.read_excel(path, sheet_name=None, header=None, dtype=str, na_filter=False)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}") from None
+    except InputError:
+        raise
     except (ValueError, KeyError, SyntaxError, zipfile.BadZipFile):
         raise InputError(f"{path} is damaged, or is not an Excel workbook") from None
     used = [name for name, sheet in sheets.items() if sheet.size]
@@ -130,7 +156,19 @@ def table_text(path: Path) -> str:
     return "".join(sheets[name].to_csv(sep="\t", header=False, index=False) for name in used)
 
 
-def parse_grid(text: str, source: str) -> Grid:
+def split_rows(text: str, source: str) -> list[Row]:
+    """A small table as rows of any lengths, titles included, for exact numbers."""
+    if not text.strip():
+        return []
+    grid = parse_grid(text, source, numeric=False)
+    places = [source] if len(grid) + len(grid.titles) == 1 else map(grid.place, range(len(grid)))
+    filled = (np.trim_zeros(cells, "b") for cells in grid.cells)
+    return grid.titles + [
+        Row(at, list(grid.words[c])) for at, c in zip(places, filled, strict=True)
+    ]
+
+
+def parse_grid(text: str, source: str, numeric: bool = True) -> Grid:
     import pandas as pd
 
     if any(mark in text for mark in ("#", "%", "sep=", "```")):
@@ -164,8 +202,14 @@ def parse_grid(text: str, source: str) -> Grid:
     lines, columns = np.flatnonzero(cells.any(axis=1)), np.flatnonzero(cells.any(axis=0))
     if not len(lines):
         raise InputError(f"{source} is empty")
-    cells, titles = cells[lines][:, columns], [line.strip() for _, line in head[:skip]]
-    return Grid(source, words, word_values(words, separator, source), cells, lines + 1, titles)
+    if len(lines) == 1:  # a gap in a single row is a missing value, not a spacer
+        columns = np.arange(columns[0], columns[-1] + 1)
+    titles = [
+        Row(f"{source}, line {i + 1}", [cell.strip() for cell in row if cell.strip()])
+        for (i, _), row in zip(head[:skip], rows, strict=False)
+    ]
+    values = word_values(words, separator, source) if numeric else np.empty(0)
+    return Grid(source, words, values, cells[lines][:, columns], lines + 1, titles)
 
 
 def _separator(head: list[str], tail: list[str]) -> str:

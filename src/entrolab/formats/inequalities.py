@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from entrolab.errors import InputError
+from entrolab.formats.grid import Row, split_rows, table_text
 from entrolab.formats.run_folder import read_array
-from entrolab.formats.tables import Row, read_text, split_rows
+from entrolab.formats.tables import MOST_BYTES
 from entrolab.information.outer import COLUMNS
 from entrolab.information.vectors import Array
 
@@ -19,7 +20,7 @@ def read_inequalities(source: Any) -> Array:
     """Rows of 11 coefficients from a table or an array. A header may give them in any order."""
     place = "inequalities"
     if isinstance(source, str | Path) and Path(source).suffix.lower() not in (".npz", ".npy"):
-        rows, place = split_rows(read_text(Path(source)), str(source)), str(source)
+        rows, place = split_rows(table_text(Path(source), MOST_BYTES), str(source)), str(source)
     else:
         if isinstance(source, str | Path):
             source, place = read_array(Path(source)), str(source)

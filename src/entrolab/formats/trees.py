@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping, Sized
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,7 @@ from entrolab.errors import InputError
 from entrolab.formats.graphs import Graph
 from entrolab.formats.grid import read_grid
 from entrolab.formats.tables import as_csv, inert
-from entrolab.information.structure import Labels, leaf_order
+from entrolab.information.structure import Labels, leaf_order, spans
 
 TREE = "tree.csv"
 
@@ -100,10 +99,8 @@ def _quoted(name: str) -> str:
 
 def bed(chromosome: str, bounds: list[int], paths: Labels) -> str:
     """One line per module, with half-open coordinates from 0."""
-    domains = []
-    for level, column in enumerate(paths.T, 1):
-        cuts = [0, *(np.flatnonzero(np.diff(column)) + 1), len(column)]
-        domains += [(a, level, b, column[a] + 1) for a, b in pairwise(cuts) if column[a] >= 0]
+    levels = enumerate(paths.T, 1)
+    domains = [(a, level, b, column[a] + 1) for level, column in levels for a, b in spans(column)]
     return "".join(
         f"{chromosome}\t{bounds[a]}\t{bounds[b]}\tL{level}_{module}\n"
         for a, level, b, module in sorted(domains)

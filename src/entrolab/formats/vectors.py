@@ -10,13 +10,14 @@ from typing import Any, Literal
 import numpy as np
 
 from entrolab.errors import InputError
+from entrolab.formats.grid import Row, split_rows, table_text
 from entrolab.formats.run_folder import WITNESS, read_array, read_arrays
-from entrolab.formats.tables import Row, read_text, split_rows
 from entrolab.information.vectors import MAX_VARIABLES, Array, from_binary_order, subsets
 
 Order = Literal["size", "binary"]
 Vector = tuple[Fraction, ...]
 
+MOST_VECTOR_BYTES = 2**20
 _SIZES = {2**n - 1: n for n in range(2, MAX_VARIABLES + 1)}
 
 
@@ -31,7 +32,7 @@ def read_vector(spec: Any, order: Order) -> Vector:
     path = Path(spec)
     if path.suffix.lower() == ".npy":
         return _from_array(read_array(path), str(path), order)
-    return _from_text(read_text(path), str(path), order)
+    return _from_text(table_text(path, MOST_VECTOR_BYTES), str(path), order)
 
 
 def _from_array(values: Any, source: str, order: Order) -> Vector:

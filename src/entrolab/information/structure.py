@@ -4,6 +4,7 @@ A tree is given by ``paths``: row v holds the modules of vertex v, coarsest firs
 level at which v sits. Within a column, equal numbers mean the same module.
 """
 
+from itertools import pairwise
 from typing import Any, Literal
 
 import numpy as np
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 from entrolab.information.vectors import Array
 
 Labels = NDArray[np.signedinteger[Any]]
+Method = Literal["hybrid", "soft", "discrete"]
 ModuleFunction = Literal["cut", "volume", "flow"]
 
 MOST_EXACT_NODES, MOST_SPECTRAL_NODES = 20, 3000
@@ -84,6 +86,12 @@ def presented(paths: Labels, height: int | str, weights: Array | None) -> Labels
     used = int((short >= 0).any(axis=0).sum())
     spare = height - 1 - used if isinstance(height, int) else 0
     return numbered(np.pad(short[:, :used], ((0, 0), (0, spare)), constant_values=-1), weights)
+
+
+def spans(modules: Labels) -> list[tuple[int, int]]:
+    """Where each stretch of one module starts and ends."""
+    cuts = [0, *(np.flatnonzero(np.diff(modules)) + 1).tolist(), len(modules)]
+    return [(a, b) for a, b in pairwise(cuts) if modules[a] >= 0]
 
 
 def leaf_order(paths: Labels) -> Any:

@@ -2,7 +2,6 @@
 
 import csv
 from collections.abc import Iterator
-from itertools import pairwise
 
 import numpy as np
 from matplotlib.collections import LineCollection, PolyCollection
@@ -13,7 +12,7 @@ from entrolab.formats.graphs import Graph
 from entrolab.formats.run_folder import WITNESS, read_arrays
 from entrolab.formats.tables import read_text
 from entrolab.formats.trees import TREE
-from entrolab.information.structure import Labels, leaf_order
+from entrolab.information.structure import Labels, leaf_order, spans
 from entrolab.reporting.parts import Picture, Run, Table, add_legend, new_figure, plain
 
 _MOST_NAMED, _MOST_PIXELS = 120, 500
@@ -50,11 +49,6 @@ def _row(run: Run) -> list[str]:
     return [run.name, *figures, result["units"], modules, *agreement]
 
 
-def _spans(column: Labels) -> list[tuple[int, int]]:
-    cuts = [0, *(np.flatnonzero(np.diff(column)) + 1), len(column)]
-    return [(a, b) for a, b in pairwise(cuts) if column[a] >= 0]
-
-
 def _tree(names: list[str], paths: Labels) -> Figure:
     """With few nodes, every branch; with more, each module as a bar under its parent."""
     n, levels = paths.shape
@@ -64,8 +58,8 @@ def _tree(names: list[str], paths: Labels) -> Figure:
     if named:
         lines, above = [], np.tile([(n - 1) / 2, 0.0], (n, 1))
         leaves = [(i, i + 1) for i in range(n)]
-        for level, spans in enumerate([*map(_spans, paths.T), leaves], 1):
-            for a, b in spans:
+        for level, stretches in enumerate([*map(spans, paths.T), leaves], 1):
+            for a, b in stretches:
                 here = (a + b - 1) / 2, level
                 lines.append([above[a].copy(), (here[0], above[a, 1]), here])
                 above[a:b] = here
@@ -75,11 +69,11 @@ def _tree(names: list[str], paths: Labels) -> Figure:
         axes.set(xlim=(-1, n), ylim=(levels + 1, -0.2), yticks=range(levels + 1), ylabel="level")
         return figure
     for level, column in enumerate(paths.T, 1):
-        spans = _spans(column)
+        stretches = spans(column)
         top, bottom = level - 0.45, level + 0.45
-        bars = [[(a, top), (b, top), (b, bottom), (a, bottom)] for a, b in spans]
+        bars = [[(a, top), (b, top), (b, bottom), (a, bottom)] for a, b in stretches]
         shades = [
-            (f"C{paths[a, 0] % 10}", 1 - 0.45 * (level > 1) * (column[a] % 2)) for a, _ in spans
+            (f"C{paths[a, 0] % 10}", 1 - 0.45 * (level > 1) * (column[a] % 2)) for a, _ in stretches
         ]
         axes.add_collection(PolyCollection(bars, facecolors=shades, lw=0, rasterized=True))
     axes.set(xlim=(0, n), ylim=(levels + 0.5, 0.5), yticks=range(1, levels + 1))
@@ -102,8 +96,8 @@ def _matrix(graph: Graph, position: Labels, paths: Labels) -> Figure:
             shown, label="weight" if per_pixel == 1 else "weight in a pixel", shrink=0.7
         )
     for level in range(min(2, paths.shape[1]))[::-1]:
-        spans = [(a, b) for a, b in _spans(paths[:, level]) if b - a > 2 * per_pixel - 2]
-        boxes = [[(a, a), (a, b), (b, b), (b, a), (a, a)] for a, b in spans]
+        stretches = [(a, b) for a, b in spans(paths[:, level]) if b - a > 2 * per_pixel - 2]
+        boxes = [[(a, a), (a, b), (b, b), (b, a), (a, a)] for a, b in stretches]
         colour = "C3" if level == 0 else "C0"
         axes.add_collection(LineCollection(boxes, colors=colour, linewidths=0.8))
         axes.plot([], [], color=colour, label=f"level {level + 1}")

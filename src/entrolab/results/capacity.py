@@ -9,7 +9,7 @@ import numpy as np
 from entrolab.information import region
 from entrolab.information.channels import Channel, Converse, Slot
 from entrolab.information.vectors import Array, Subset, subsets
-from entrolab.results.base import IN_WITNESS, INFORMATION, Result
+from entrolab.results.base import IN_WITNESS, INFORMATION, UNSAVED, Result
 
 Guarantee = Literal["exact", "quadrature", "95% confidence", "none"]
 
@@ -31,7 +31,7 @@ class CapacityResult(Result):
     guarantee: Guarantee
     """What stands behind each ``low``. With "none" there are only estimates."""
     samples: int
-    channel: Channel = field(metadata={"unsaved": True}, repr=False)
+    channel: Channel = field(metadata=UNSAVED, repr=False)
     subsets: list[str]
     rates: Array = field(metadata=INFORMATION)
     """The largest sum of the subset's rates."""
@@ -46,12 +46,12 @@ class CapacityResult(Result):
     region_low: Array | None = field(metadata=_STORED, repr=False)
     shares: Array = field(metadata=IN_WITNESS, repr=False)
     """(points, slots): the share of time that each point gives to each slot."""
-    slots: list[Slot] = field(metadata={"unsaved": True}, repr=False)
+    slots: list[Slot] = field(metadata=UNSAVED, repr=False)
     """Each user's input law in each slot. In slot 0 all are silent."""
     slot_rates: Array = field(metadata=_STORED, repr=False)
     slot_lows: Array | None = field(metadata=_STORED, repr=False)
-    converses: dict[Subset, Converse] = field(metadata={"unsaved": True}, repr=False)
-    weights: dict[str, Array] | None = field(metadata={"unsaved": True}, repr=False)
+    converses: dict[Subset, Converse] = field(metadata=UNSAVED, repr=False)
+    weights: dict[str, Array] | None = field(metadata=UNSAVED, repr=False)
 
     def record(self) -> dict[str, Any]:
         channel = {k: value for k, value in vars(self.channel).items() if k != "table"}

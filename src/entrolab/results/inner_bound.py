@@ -5,7 +5,7 @@ from typing import Any
 
 from entrolab.information.vectors import Array
 from entrolab.information.volume import Allowed
-from entrolab.results.base import IN_WITNESS, INFORMATION, Result, aligned
+from entrolab.results.base import IN_WITNESS, INFORMATION, UNSAVED, Result, aligned
 
 TRANSFORM_LABELS = {
     "all": "with the whole transform",
@@ -44,7 +44,7 @@ class InnerBoundResult(Result):
     pmfs: Array = field(metadata=IN_WITNESS, repr=False)
     """Integer weights, (points, k, k, k, k), the points that add most volume first."""
     inequalities: Array = field(metadata=IN_WITNESS, repr=False)
-    entropy_vectors: Array = field(metadata=INFORMATION | {"unsaved": True}, repr=False)
+    entropy_vectors: Array = field(metadata=INFORMATION | UNSAVED, repr=False)
 
     def record(self) -> dict[str, Any]:
         volumes = {name: asdict(volume) for name, volume in self.volumes.items()}

@@ -4,6 +4,7 @@ Lightning's own launcher runs the user's whole script again for each rank, which
 function call cannot allow. These workers are sent the job instead, and die with their parent.
 """
 
+import gc
 import os
 import pickle
 import signal
@@ -84,4 +85,5 @@ def _work(rank: int) -> None:
 
 
 if __name__ == "__main__":
+    gc.set_threshold(200_000)  # collecting during the imports would cost a second
     _work(int(sys.argv[1]))

@@ -43,9 +43,10 @@ class KernelCohort(Cohort):
 
     def advance(self, age: int, steps: int) -> Array:
         single = runs_singly(self.shape)
-        return advance(self.restarts, self.shape, self.ratio, steps, Rule(), self.threads, single)[
-            0
-        ]
+        values, _ = advance(
+            self.restarts, self.shape, self.ratio, steps, Rule(), self.threads, single
+        )
+        return values
 
     def logits(self, row: int) -> Array:
         return self.restarts.logits[row]

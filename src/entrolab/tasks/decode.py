@@ -8,11 +8,11 @@ import numpy as np
 
 from entrolab.errors import NoAnswer
 from entrolab.formats.graphs import Graph
-from entrolab.information.structure import Labels, presented, trimmed
+from entrolab.information.structure import Labels, Method, presented, trimmed
 from entrolab.results.decode import DecodeResult
 from entrolab.solvers.intervals import best_intervals
 from entrolab.solvers.trees import Terrain, without_isolated
-from entrolab.tasks.trees import Method, TreeSearch
+from entrolab.tasks.trees import TreeSearch
 
 
 class DecodeTask(TreeSearch):

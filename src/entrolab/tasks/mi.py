@@ -65,18 +65,8 @@ class MiTask(TrainedTask):
         # A column with only a few chance ties counts as continuous.
         self.masses[:, np.mean(ranks[1] > ranks[0], axis=0) < 0.05] = 1 / len(table)
 
-        first, second, known = ([names.index(name) for name in part] for part in (x, y, given))
-        first, second = sorted((first, second), key=self._difficulty)
-        # Between two like sides, predict the one that a quick fit predicts better: y from x in
-        # y = sin x, say. Likewise choose the columns' scale.
-        alike = len(first) == len(second) and self.masses[:, first + second].max() < 0.1
-        sides = [(first, second), (second, first)][: 1 + alike]
-        maps: list[Any] = [scales.smoothed, partial(scales.smoothed, stride=16), scales.powered]
-        if known:  # every term is then a difference of two fits, and needs no normal marginal
-            maps.append(scales.as_measured)
-        views = [self._mapped(table[shuffled], to_scale) for to_scale in maps]
-        choices = product(views, [self._terms(*pair, known) for pair in sides])
-        self.edges[1], self.terms = max(choices, key=lambda choice: _sharpness(*choice))
+        groups = ([names.index(name) for name in part] for part in (x, y, given))
+        self.edges[1], self.terms = self._sharpest_view(table[shuffled], *groups)
 
         components = 8 if len(self.terms) <= 4 else 4
         self.train_model(
@@ -91,6 +81,22 @@ class MiTask(TrainedTask):
         self.scores, self.fruitless = np.zeros((len(self.orders), max(self.tested))), 0
         self.prepared: list[Tensor] = []
 
+    def _sharpest_view(
+        self, table: Array, first: list[int], second: list[int], known: list[int]
+    ) -> tuple[Array, list[Term]]:
+        """The columns on the scale to use, and the terms to estimate."""
+        first, second = sorted((first, second), key=self._difficulty)
+        # Between two like sides, predict the one that a quick fit predicts better: y from x in
+        # y = sin x, say. Likewise choose the columns' scale.
+        alike = len(first) == len(second) and self.masses[:, first + second].max() < 0.1
+        sides = [(first, second), (second, first)][: 1 + alike]
+        maps: list[Any] = [scales.smoothed, partial(scales.smoothed, stride=16), scales.powered]
+        if known:  # every term is then a difference of two fits, and needs no normal marginal
+            maps.append(scales.as_measured)
+        views = [self._mapped(table, to_scale) for to_scale in maps]
+        choices = product(views, [self._terms(*pair, known) for pair in sides])
+        return max(choices, key=lambda choice: _sharpness(*choice))
+
     def _difficulty(self, columns: list[int]) -> tuple[int, float, list[int]]:
         """Predict the side with fewer columns; then a few classes, a continuum, or many classes."""
         mass = float(self.masses[:, columns].mean())
@@ -104,9 +110,8 @@ class MiTask(TrainedTask):
         return scores
 
     def _terms(self, first: list[int], second: list[int], known: list[int]) -> list[Term]:
-        first = [column for column in first if self.masses[0, column] < 1] or first[
-            :1
-        ]  # not constant
+        varying = [column for column in first if self.masses[0, column] < 1]
+        first = varying or first[:1]
         return [
             (sign, column, context)
             for i, column in enumerate(first)

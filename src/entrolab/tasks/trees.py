@@ -3,18 +3,16 @@
 from dataclasses import replace
 from functools import reduce
 from math import ceil, log2
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
-from entrolab.information.structure import Labels
+from entrolab.information.structure import Labels, Method
 from entrolab.models.soft_tree import SparseAssignment
 from entrolab.solvers.module_count import with_count
 from entrolab.solvers.parallel import in_threads
 from entrolab.solvers.trees import Step, Terrain, local_moves, restacked, shaken
 from entrolab.tasks.base import Task
-
-Method = Literal["hybrid", "soft", "discrete"]
 
 _PROPOSALS = 2  # per rank and round
 
