@@ -19,7 +19,7 @@ import yaml
 import entrolab
 from entrolab.checkers.verdict import Verdict
 from entrolab.commands.base import COMMANDS, REPEATED, SEVERAL, Command, RunOptions, nest_trainer
-from entrolab.errors import InputError, Interrupted
+from entrolab.errors import InputError, Interrupted, WorkerLost
 from entrolab.runtime.cluster import is_lead_process
 
 
@@ -36,6 +36,9 @@ def main(args: Sequence[str] | None = None) -> int:
     except InputError as error:
         print(f"entrolab: {error}", file=sys.stderr)
         return 2
+    except WorkerLost as error:
+        print(f"entrolab: {error}", file=sys.stderr)
+        return 1
     except Interrupted as interruption:
         if is_lead_process():
             print(interruption.result or "interrupted before any answer")

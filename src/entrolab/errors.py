@@ -12,6 +12,11 @@ class NoAnswer(InputError):
     """The search was given too little to find anything that it could claim."""
 
 
+class WorkerLost(RuntimeError):
+    def __init__(self) -> None:
+        super().__init__("a worker process has died; resume goes on from the last checkpoint")
+
+
 class Interrupted(KeyboardInterrupt):
     """A signal stopped the search. ``result`` is the best so far, if there is one yet."""
 

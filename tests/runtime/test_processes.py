@@ -135,3 +135,10 @@ wait $first
     statuses = [subprocess.call(job, cwd=tmp_path, env=environment, timeout=180) for _ in range(2)]
     assert statuses == [143, 0] and (tmp_path / "requeued").read_text() == "requeue 7\n"
     np.testing.assert_array_equal(np.load(tmp_path / "run/witness.npz")["pmf"], uninterrupted.pmf)
+
+
+def test_a_worker_that_dies_ends_the_run(start, tmp_path):
+    process = start(*SEARCH, "--out", tmp_path, "--devices", 2, folder=tmp_path, rounds=2)
+    psutil.Process(process.pid).children()[0].kill()
+    assert process.wait(60) == 1
+    assert entrolab.resume(tmp_path, rounds=3, devices=1).rounds == 3

@@ -119,7 +119,8 @@ class Grid:
         values, named = self.values[self.cells], self.is_text()[:, 0].all()
         if not self.cells[0, 0] or (self.width > 3 and (values[0] == np.arange(self.width)).all()):
             return True
-        steps, whole = np.diff(values[:, 1:]), (values[:, 1:] % 1 == 0).all(axis=1)
+        rest = np.nan_to_num(values[:, 1:], nan=np.nan, posinf=np.nan, neginf=np.nan)
+        steps, whole = np.diff(rest), (rest % 1 == 0).all(axis=1)
         rising = whole & (steps > 0).all(axis=1)
         regular = self.width > 3 and np.ptp(steps[0]) == 0 and len(self) > 4
         unlike = (regular or self.width > 6 or not whole[1:].any()) and rising[1:].mean() < 0.4

@@ -11,10 +11,15 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from lightning.fabric.plugins.environments.lightning import LightningEnvironment
+
+from entrolab.errors import WorkerLost
+
+_GRACE_SECONDS = 30
 
 
 class LocalRank(LightningEnvironment):
@@ -54,20 +59,35 @@ def workers(job: Callable[[int], object], ranks: range) -> Iterator[None]:
         )
         for rank in ranks
     ]
+    over = threading.Event()
+    for process in processes:
+        threading.Thread(target=_watch, args=(process, over), daemon=True).start()
     try:
         for process in processes:
             assert process.stdin
             process.stdin.write(payload)
             process.stdin.flush()
-        # A worker that died before joining would leave the others waiting for half an hour.
         if not all(process.stdout and process.stdout.read(1) for process in processes):
-            raise RuntimeError("a worker process failed to start")
+            raise WorkerLost
         yield
+    except (RuntimeError, BrokenPipeError) as error:
+        time.sleep(0.2 * bool(processes))  # its connection breaks just before its end is known
+        if any(process.poll() for process in processes):
+            raise WorkerLost from error
+        raise
     finally:
+        over.set()
         for process in processes:
             process.kill()
             with suppress(BrokenPipeError):
                 process.communicate()
+
+
+def _watch(process: "subprocess.Popen[bytes]", over: threading.Event) -> None:
+    """While ranks are joining, and on GPUs, nothing tells the others that one has died."""
+    if process.wait() and not over.wait(_GRACE_SECONDS):
+        print(f"entrolab: {WorkerLost()}", file=sys.stderr, flush=True)
+        os._exit(1)
 
 
 def _work(rank: int) -> None:
