@@ -18,8 +18,8 @@ import entrolab
 from entrolab.formats.inequalities import read_inequalities
 from entrolab.information import outer
 from entrolab.information.volume import space
-from entrolab.solvers.estimate import estimate
-from entrolab.solvers.packing import solve_packing
+from entrolab.solvers.inner_bound.estimate import estimate
+from entrolab.solvers.inner_bound.packing import solve_packing
 
 
 def inner():

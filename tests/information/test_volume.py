@@ -9,8 +9,8 @@ from entrolab.information import outer, volume
 from entrolab.information.facets import exact_upper_facets, upper_facets
 from entrolab.information.objectives import ingleton_ratio
 from entrolab.information.vectors import entropy_vector
-from entrolab.solvers.estimate import estimate, inner_volume
-from entrolab.solvers.packing import solve_packing
+from entrolab.solvers.inner_bound.estimate import estimate, inner_volume
+from entrolab.solvers.inner_bound.packing import solve_packing
 
 APEX = entropy_vector(four_atom(0.3504567))[None]
 

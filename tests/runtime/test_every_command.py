@@ -152,8 +152,8 @@ def test_inner_loops_do_not_wait_for_the_device(name):
     from entrolab.information.objectives import ingleton_ratio
     from entrolab.models.codes import SoftCode
     from entrolab.models.soft_tree import SparseAssignment
-    from entrolab.solvers.descent import Restarts
-    from entrolab.solvers.trees import Terrain
+    from entrolab.solvers.distributions.descent import Restarts
+    from entrolab.solvers.graphs.trees import Terrain
     from entrolab.tasks.cohorts import DeviceCohort
 
     device, rng = torch.device(name), np.random.default_rng(0)

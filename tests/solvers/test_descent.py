@@ -6,9 +6,9 @@ from entrolab.information.objectives import distance_ratio, ingleton_ratio, line
 from entrolab.information.pyramid import COORDINATES, INGLETON
 from entrolab.information.vectors import entropy_vector
 from entrolab.information.volume import SWAPS
-from entrolab.solvers import starts
-from entrolab.solvers.descent import Restarts, advance, to_pmf
-from entrolab.solvers.symbols import merge_symbols, trim
+from entrolab.solvers.distributions import starts
+from entrolab.solvers.distributions.descent import Restarts, advance, to_pmf
+from entrolab.solvers.distributions.symbols import merge_symbols, trim
 from entrolab.tasks.cohorts import DeviceCohort
 
 CASES = [

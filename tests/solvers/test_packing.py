@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from scipy.optimize import linprog
 
 from entrolab.information.volume import space
-from entrolab.solvers.packing import solve_packing
-from entrolab.solvers.points import Points
+from entrolab.solvers.inner_bound.packing import solve_packing
+from entrolab.solvers.inner_bound.points import Points
 
 
 @given(

@@ -9,7 +9,7 @@ import numpy as np
 
 from entrolab.checkers.verdict import Refuted, Verdict
 from entrolab.formats.run_folder import WITNESS, read_arrays
-from entrolab.formats.tables import read_text
+from entrolab.formats.text import read_text
 from entrolab.information.vectors import Array
 
 _CLOSE = 1e-10

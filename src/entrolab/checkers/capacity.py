@@ -10,7 +10,7 @@ from entrolab.checkers import channels
 from entrolab.checkers.verdict import Refuted, Verdict
 from entrolab.errors import InputError
 from entrolab.formats.run_folder import WITNESS, read_arrays
-from entrolab.formats.tables import read_text
+from entrolab.formats.text import read_text
 
 _ROUNDING, _QUADRATURE = 1e-9, 1e-7
 _SIGNIFICANT = 6  # standard errors

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 
 from entrolab.checkers.verdict import Refuted, Verdict
-from entrolab.formats.graphs import from_bytes
-from entrolab.formats.run_folder import read_arrays
-from entrolab.formats.tables import inert, read_text
+from entrolab.formats.run_folder import from_bytes, read_arrays
+from entrolab.formats.text import inert, read_text
 
 
 def check(folder: Path, claims: dict[str, Any]) -> Verdict:

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from entrolab.errors import InputError
 from entrolab.formats.run_folder import fingerprints, require_unused
-from entrolab.formats.tables import read_yaml
+from entrolab.formats.text import read_yaml
 from entrolab.results.base import Units
 from entrolab.runtime.cluster import is_lead_process
 

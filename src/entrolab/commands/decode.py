@@ -96,7 +96,7 @@ def _require_feasible(
 def _binned(
     graph: Graph, merge: int | str, resolution: int | None, start: int, chromosome: str, seed: int
 ) -> Graph:
-    from entrolab.solvers.spaces import bin_scores, summed
+    from entrolab.solvers.graphs.spaces import bin_scores, summed
 
     n, notes = len(graph.names), list(graph.notes)
     bounds = graph.bounds

@@ -18,8 +18,8 @@ from entrolab.information.vectors import Array, entropy_vectors_of_weights
 from entrolab.information.volume import Allowed, Space, rays, space
 from entrolab.results.base import Written
 from entrolab.results.inner_bound import InnerBoundResult, Membership
+from entrolab.solvers.distributions.symbols import embed, used_sizes
 from entrolab.solvers.sizing import require_memory
-from entrolab.solvers.symbols import embed, used_sizes
 
 MOST_ALPHABET = 12
 MOST_POINTS_WITH_FACETS = 6
@@ -101,7 +101,7 @@ def inside(
         run_folder.require_unused(Path(out))
     pmfs, within = _read_bound(run)
 
-    from entrolab.solvers.membership import membership
+    from entrolab.solvers.inner_bound.membership import membership
 
     answer = membership(vector, pmfs, entropy_vectors_of_weights(pmfs), within)
     if out is not None and answer.inside:

@@ -14,10 +14,10 @@ from entrolab.formats.observations import read_observations
 from entrolab.formats.run_folder import WITNESS, read_arrays, read_result
 from entrolab.information.structure import Method
 from entrolab.results.learn import LearnResult, ObserveResult
-from entrolab.solvers.neighbours import Similarity, are_sets, usual_similarity
+from entrolab.solvers.graphs.neighbours import Similarity, are_sets, usual_similarity
 
 if TYPE_CHECKING:
-    from entrolab.solvers.machine import Machine
+    from entrolab.solvers.graphs.machine import Machine
 
 LEAST_POINTS = 3
 
@@ -93,7 +93,7 @@ def observe(
 
 
 def read_machine(source: Any) -> "Machine":
-    from entrolab.solvers.machine import Machine
+    from entrolab.solvers.graphs.machine import Machine
 
     if not isinstance(source, str | Path):
         found = getattr(source, "machine", None) or getattr(source, "machine_", None)

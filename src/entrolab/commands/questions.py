@@ -122,7 +122,7 @@ def _read(
     text: str, given: Texts, variables: Texts | None, statement: bool
 ) -> tuple["Question", list[str]]:
     from entrolab.formats.expressions import read_question
-    from entrolab.solvers.deciding import require_consistent
+    from entrolab.solvers.questions.deciding import require_consistent
 
     given = [given] if isinstance(given, str) else list(given)
     names = variables if isinstance(variables, str) else " ".join(variables or ())
@@ -135,8 +135,8 @@ def _at_once(
     question: "Question", shape: tuple[int, ...], seed: int, asked: dict[str, Any]
 ) -> CheckResult | None:
     """A proof or an easy counterexample; neither needs torch."""
-    from entrolab.solvers.counterexamples import Refuter
-    from entrolab.solvers.deciding import directions, proof
+    from entrolab.solvers.questions.counterexamples import Refuter
+    from entrolab.solvers.questions.deciding import directions, proof
 
     names, claims, proofs = question.variables, directions(question), []
     for claim in claims:

@@ -12,7 +12,7 @@ from entrolab.commands.report import report
 from entrolab.commands.resume import resume
 from entrolab.errors import InputError
 from entrolab.formats import run_folder
-from entrolab.formats.tables import read_yaml
+from entrolab.formats.text import read_yaml
 from entrolab.results.base import Written
 
 MOST_RUNS = 10_000

@@ -15,7 +15,7 @@ import numpy as np
 from entrolab.errors import InputError
 from entrolab.formats.grid import Row, split_rows, table_text
 from entrolab.formats.run_folder import read_array
-from entrolab.formats.tables import MOST_BYTES, number, read_text
+from entrolab.formats.text import MOST_BYTES, number, read_text
 from entrolab.information.channels import MAX_USERS
 from entrolab.information.vectors import Array
 

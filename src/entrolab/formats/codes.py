@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from entrolab.errors import InputError
-from entrolab.formats.tables import read_yaml
+from entrolab.formats.text import read_yaml
 
 MOST_CELLS = 2**22
 

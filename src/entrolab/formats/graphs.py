@@ -1,6 +1,5 @@
 """Graphs as entrolab holds them, from files and from Python objects."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -12,7 +11,7 @@ from entrolab.errors import InputError
 from entrolab.formats.graph_files import Layout, read_listing
 from entrolab.formats.grid import read_grid
 from entrolab.formats.listings import MOST_NODES, Listing
-from entrolab.formats.run_folder import read_arrays
+from entrolab.formats.run_folder import as_bytes, from_bytes, read_arrays
 from entrolab.information.structure import Labels
 from entrolab.information.vectors import Array
 
@@ -45,15 +44,6 @@ class Graph:
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Any]) -> Self:
         return cls(edges=arrays["edges"], weights=arrays["weights"], **from_bytes(arrays["about"]))
-
-
-def as_bytes(plain: Any) -> Any:
-    """JSON in an array, which both .npz files and checkpoints hold without a pickle."""
-    return np.frombuffer(json.dumps(plain).encode(), np.uint8)
-
-
-def from_bytes(array: Any) -> Any:
-    return json.loads(array.tobytes())
 
 
 def read_graph(

@@ -15,7 +15,7 @@ from typing import Any, Self
 import numpy as np
 
 from entrolab.errors import InputError
-from entrolab.formats.tables import NOT_FINITE, number, read_text
+from entrolab.formats.text import NOT_FINITE, number, read_text
 from entrolab.information.vectors import Array
 
 MOST_TABLE_BYTES = 2**30

@@ -9,7 +9,7 @@ import numpy as np
 from entrolab.errors import InputError
 from entrolab.formats.grid import Row, split_rows, table_text
 from entrolab.formats.run_folder import read_array
-from entrolab.formats.tables import MOST_BYTES
+from entrolab.formats.text import MOST_BYTES
 from entrolab.information.outer import COLUMNS
 from entrolab.information.vectors import Array
 

@@ -10,10 +10,9 @@ import numpy as np
 
 from entrolab.errors import InputError
 from entrolab.formats.columns import Column, Samples, read_samples
-from entrolab.formats.graphs import as_bytes, from_bytes
 from entrolab.formats.grid import TOTALS, key, parse_grid, read_grid
-from entrolab.formats.run_folder import read_array, read_arrays
-from entrolab.formats.tables import number
+from entrolab.formats.run_folder import as_bytes, from_bytes, read_array, read_arrays
+from entrolab.formats.text import number
 from entrolab.information.encoders import Source
 from entrolab.information.vectors import Array
 

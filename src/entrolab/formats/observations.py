@@ -11,9 +11,8 @@ import numpy as np
 
 from entrolab.errors import InputError
 from entrolab.formats.columns import Column, Samples, read_samples
-from entrolab.formats.graphs import as_bytes, from_bytes
 from entrolab.formats.grid import TOTALS, key
-from entrolab.formats.run_folder import read_arrays
+from entrolab.formats.run_folder import as_bytes, from_bytes, read_arrays
 from entrolab.information.vectors import Array
 
 MOST_POINTS, MOST_VALUES = 200_000, 200_000_000

@@ -131,3 +131,12 @@ def read_array(path: Path) -> Array:
     if len(arrays) != 1:
         raise InputError(f"{path} must hold one array, not {len(arrays)}: {', '.join(arrays)}")
     return arrays.popitem()[1]
+
+
+def as_bytes(plain: Any) -> Any:
+    """JSON in an array, which both .npz files and checkpoints hold without a pickle."""
+    return np.frombuffer(json.dumps(plain).encode(), np.uint8)
+
+
+def from_bytes(array: Any) -> Any:
+    return json.loads(array.tobytes())

@@ -10,7 +10,7 @@ import numpy as np
 from entrolab.errors import InputError
 from entrolab.formats.graphs import Graph
 from entrolab.formats.grid import read_grid
-from entrolab.formats.tables import as_csv, inert
+from entrolab.formats.text import as_csv, inert
 from entrolab.information.structure import Labels, leaf_order, spans
 
 TREE = "tree.csv"

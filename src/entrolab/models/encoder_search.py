@@ -11,8 +11,8 @@ from scipy.special import logsumexp
 from entrolab.information.encoders import Source, merged
 from entrolab.information.vectors import Array
 from entrolab.models.bottleneck import MOST_BETA, Iteration
-from entrolab.solvers.clusters import reassigned
-from entrolab.solvers.frontier import Point
+from entrolab.solvers.bottleneck.clusters import reassigned
+from entrolab.solvers.bottleneck.frontier import Point
 
 _MOST_PROBES = 400
 
@@ -73,7 +73,7 @@ class EncoderSearch:
         return batches
 
     def dual(self, trial: Trial) -> Array:
-        """The v of ``solvers.covering`` under which the trial's own symbols have D = 1."""
+        """The v of ``solvers.bottleneck.covering`` under which the trial's own symbols have D = 1."""
         return np.log(self.source.prior) - logsumexp(
             self.source.logits(trial.symbols, trial.beta), 1
         )

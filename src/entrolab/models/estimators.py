@@ -16,8 +16,8 @@ from entrolab.information.region import membership
 from entrolab.information.vectors import Array, subsets
 from entrolab.models import bounds
 from entrolab.models.stacks import Mixtures, Perceptrons
-from entrolab.solvers.inputs import Simulator, draw
-from entrolab.solvers.skip import KNOTS, Skip, fit_skip
+from entrolab.solvers.capacity.inputs import Simulator, draw
+from entrolab.solvers.mi.skip import KNOTS, Skip, fit_skip
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ import torch
 from torch import Tensor, nn
 
 from entrolab.information.structure import Labels
-from entrolab.solvers.candidates import memberships, nearby_modules
-from entrolab.solvers.moves import renumbered
-from entrolab.solvers.trees import Terrain, compact, representatives
+from entrolab.solvers.graphs.candidates import memberships, nearby_modules
+from entrolab.solvers.graphs.moves import renumbered
+from entrolab.solvers.graphs.trees import Terrain, compact, representatives
 
 _CANDIDATES, _RATE = 5, 1.5
 

@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 
 from entrolab.formats.joints import Joint
 from entrolab.formats.run_folder import read_arrays
-from entrolab.formats.tables import read_text
+from entrolab.formats.text import read_text
 from entrolab.information.hamming import Hamming
 from entrolab.reporting.parts import Picture, Run, Table, add_legend, new_figure
 from entrolab.results.bottleneck import CURVE

@@ -15,7 +15,7 @@ from entrolab.information.channels import Channel
 from entrolab.information.region import membership
 from entrolab.information.vectors import Array
 from entrolab.reporting.parts import Picture, Run, Table, add_legend, new_figure
-from entrolab.solvers.inputs import widest_law
+from entrolab.solvers.capacity.inputs import widest_law
 
 _MOST_PICTURES = 6
 

@@ -13,7 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from entrolab.formats import run_folder
-from entrolab.formats.tables import as_csv, read_text
+from entrolab.formats.text import as_csv, read_text
 from entrolab.information.vectors import Array
 
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from entrolab.formats.graphs import Graph
 from entrolab.formats.run_folder import WITNESS, read_arrays
-from entrolab.formats.tables import read_text
+from entrolab.formats.text import read_text
 from entrolab.formats.trees import TREE
 from entrolab.information.structure import Labels, leaf_order, spans
 from entrolab.reporting.parts import Picture, Run, Table, add_legend, new_figure, plain

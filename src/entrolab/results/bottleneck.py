@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from entrolab.formats.joints import Joint
-from entrolab.formats.tables import as_csv
+from entrolab.formats.text import as_csv
 from entrolab.information.hamming import Hamming
 from entrolab.information.vectors import Array
 from entrolab.results.base import IN_WITNESS, INFORMATION, UNSAVED, Result

@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from entrolab.formats.run_folder import WITNESS
-from entrolab.formats.tables import as_csv
+from entrolab.formats.text import as_csv
 from entrolab.information.vectors import Array
 from entrolab.results.base import INFORMATION, UNSAVED, Result
 

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from entrolab.formats.run_folder import WITNESS
-from entrolab.formats.tables import as_csv
+from entrolab.formats.text import as_csv
 from entrolab.results.base import UNSAVED
 from entrolab.results.decode import TreeResult
 
 if TYPE_CHECKING:
-    from entrolab.solvers.abstractions import Abstraction
-    from entrolab.solvers.machine import Machine
+    from entrolab.solvers.graphs.abstractions import Abstraction
+    from entrolab.solvers.graphs.machine import Machine
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

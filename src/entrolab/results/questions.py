@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 
-from entrolab.formats.tables import as_csv
+from entrolab.formats.text import as_csv
 from entrolab.information.forms import in_bits, summed, written
 from entrolab.information.outer import BUILT_IN, COLUMNS
 from entrolab.information.vectors import LETTERS, Array, entropy_vector
@@ -17,7 +17,7 @@ from entrolab.results.entropic import DistributionResult
 
 if TYPE_CHECKING:
     from entrolab.formats.expressions import Question
-    from entrolab.solvers.proofs import Step
+    from entrolab.solvers.questions.proofs import Step
 
 Proof = list[dict[str, Any]]
 """Terms with an exact ``weight``, a ``kind``, what they are ``about``, and their ``text``."""

@@ -14,10 +14,10 @@ from entrolab.information.vectors import Array
 from entrolab.models.bottleneck import MOST_BETA
 from entrolab.models.encoder_search import EncoderSearch, Trial
 from entrolab.results.bottleneck import BottleneckResult
-from entrolab.solvers import covering
-from entrolab.solvers.clusters import MOST_ENUMERATED, unbeaten_clusterings
-from entrolab.solvers.curves import Certificate, Curve
-from entrolab.solvers.frontier import Chord, Frontier, Point
+from entrolab.solvers.bottleneck import covering
+from entrolab.solvers.bottleneck.clusters import MOST_ENUMERATED, unbeaten_clusterings
+from entrolab.solvers.bottleneck.curves import Certificate, Curve
+from entrolab.solvers.bottleneck.frontier import Chord, Frontier, Point
 from entrolab.solvers.parallel import in_threads
 from entrolab.solvers.sizing import most_curve_points
 from entrolab.tasks.base import Task

@@ -12,8 +12,12 @@ from entrolab.information.vectors import Array, Subset
 from entrolab.models.ascent import ascend
 from entrolab.models.rates import rate_function, slot_rates
 from entrolab.results.capacity import CapacityResult, capacity_result
-from entrolab.solvers.converses import converses
-from entrolab.solvers.single_user import MOST_SOLVED_INPUTS, QUADRATURE_ERROR, solve_single_user
+from entrolab.solvers.capacity.converses import converses
+from entrolab.solvers.capacity.single_user import (
+    MOST_SOLVED_INPUTS,
+    QUADRATURE_ERROR,
+    solve_single_user,
+)
 from entrolab.tasks.base import Task
 
 _STEPS, _PATIENCE = 150, 3

@@ -17,8 +17,8 @@ from entrolab.models.estimators import ESTIMATORS, Divergences, Samples, sample
 from entrolab.models.rates import slot_rates
 from entrolab.models.transformers import ATOMS, InputTransformers
 from entrolab.results.capacity import CapacityResult, capacity_result
-from entrolab.solvers import inputs
-from entrolab.solvers.converses import converses
+from entrolab.solvers.capacity import inputs
+from entrolab.solvers.capacity.converses import converses
 from entrolab.tasks.base import to_arrays
 from entrolab.tasks.trained import TrainedTask
 

@@ -10,9 +10,9 @@ from entrolab.formats.expressions import read_question
 from entrolab.information.rational import roundings
 from entrolab.information.vectors import Array, entropy_vector
 from entrolab.results.questions import CheckResult
-from entrolab.solvers.constrained import Problem, polished
-from entrolab.solvers.counterexamples import Refuter
-from entrolab.solvers.deciding import unproved
+from entrolab.solvers.questions.constrained import Problem, polished
+from entrolab.solvers.questions.counterexamples import Refuter
+from entrolab.solvers.questions.deciding import unproved
 from entrolab.tasks.constrained import ConstrainedSearch
 from entrolab.tasks.distribution import Finding
 

@@ -12,8 +12,8 @@ from entrolab.formats.codes import read_problem
 from entrolab.information.vectors import Array
 from entrolab.models.codes import SoftCode
 from entrolab.results.code import CodeResult
-from entrolab.solvers.code_repair import Wiring, annealed
 from entrolab.solvers.parallel import in_threads
+from entrolab.solvers.questions.code_repair import Wiring, annealed
 from entrolab.tasks.base import Task, to_arrays
 
 _STEPS, _PATIENCE = 60, 30

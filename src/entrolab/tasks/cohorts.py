@@ -12,8 +12,8 @@ from entrolab.information.objectives import Ratio
 from entrolab.information.vectors import Array
 from entrolab.models.entropy import RatioLoss, entropy_vectors
 from entrolab.models.generators import CNN, MLP
-from entrolab.solvers.descent import Restarts, advance
-from entrolab.solvers.kernel import Rule
+from entrolab.solvers.distributions.descent import Restarts, advance
+from entrolab.solvers.distributions.kernel import Rule
 from entrolab.solvers.sizing import Shape, runs_singly
 from entrolab.tasks.base import to_arrays
 

@@ -10,8 +10,8 @@ from entrolab.errors import NoAnswer
 from entrolab.formats.graphs import Graph
 from entrolab.information.structure import Labels, Method, presented, trimmed
 from entrolab.results.decode import DecodeResult
-from entrolab.solvers.intervals import best_intervals
-from entrolab.solvers.trees import Terrain, without_isolated
+from entrolab.solvers.graphs.intervals import best_intervals
+from entrolab.solvers.graphs.trees import Terrain, without_isolated
 from entrolab.tasks.trees import TreeSearch
 
 

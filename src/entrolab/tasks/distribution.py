@@ -12,12 +12,13 @@ from torchmetrics import MeanMetric, SumMetric
 from entrolab.errors import NoAnswer
 from entrolab.information.objectives import Ratio
 from entrolab.information.vectors import Array
-from entrolab.solvers import sizing, starts
-from entrolab.solvers.descent import Restarts, to_logits, to_pmf
+from entrolab.solvers import sizing
+from entrolab.solvers.distributions import starts
+from entrolab.solvers.distributions.descent import Restarts, to_logits, to_pmf
+from entrolab.solvers.distributions.polish import Candidate, descend_precisely
+from entrolab.solvers.distributions.symbols import embed, merge_symbols
 from entrolab.solvers.parallel import in_threads
-from entrolab.solvers.polish import Candidate, descend_precisely
 from entrolab.solvers.sizing import Model, Shape
-from entrolab.solvers.symbols import embed, merge_symbols
 from entrolab.tasks.base import Task
 from entrolab.tasks.cohorts import (
     MIRROR_LIFE,

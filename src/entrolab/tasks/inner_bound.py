@@ -12,11 +12,11 @@ from entrolab.information.facets import upper_facets
 from entrolab.information.vectors import Array
 from entrolab.information.volume import Allowed, space
 from entrolab.results.inner_bound import InnerBoundResult
-from entrolab.solvers.estimate import estimate, inner_volume
-from entrolab.solvers.packing import solve_packing
+from entrolab.solvers.inner_bound.estimate import estimate, inner_volume
+from entrolab.solvers.inner_bound.packing import solve_packing
+from entrolab.solvers.inner_bound.points import Points
+from entrolab.solvers.inner_bound.pricing import Pricing, Start
 from entrolab.solvers.parallel import in_threads
-from entrolab.solvers.points import Points
-from entrolab.solvers.pricing import Pricing, Start
 from entrolab.tasks.base import Task
 
 Method = Literal["columns", "facets"]

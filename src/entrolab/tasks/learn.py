@@ -10,11 +10,11 @@ from entrolab.errors import NoAnswer
 from entrolab.formats.observations import Observations
 from entrolab.information.structure import Labels, Method
 from entrolab.results.learn import LearnResult
-from entrolab.solvers.machine import Machine, named_by_members
-from entrolab.solvers.neighbours import Metric, are_sets
+from entrolab.solvers.graphs.machine import Machine, named_by_members
+from entrolab.solvers.graphs.neighbours import Metric, are_sets
+from entrolab.solvers.graphs.spaces import information_and_chance, summed
+from entrolab.solvers.graphs.trees import Terrain, without_isolated
 from entrolab.solvers.parallel import in_threads
-from entrolab.solvers.spaces import information_and_chance, summed
-from entrolab.solvers.trees import Terrain, without_isolated
 from entrolab.tasks.trees import TreeSearch
 
 _LADDER = (1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 32, 40, 50, 64)

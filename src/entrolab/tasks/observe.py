@@ -7,7 +7,7 @@ import numpy as np
 
 from entrolab.formats.observations import Observations
 from entrolab.results.learn import ObserveResult
-from entrolab.solvers.machine import Machine
+from entrolab.solvers.graphs.machine import Machine
 from entrolab.tasks.base import Task
 
 

@@ -14,11 +14,11 @@ from entrolab.information.forms import Relation, joint
 from entrolab.information.objectives import SMALLEST_DENOMINATOR
 from entrolab.information.vectors import Array, entropy_vector
 from entrolab.results.questions import OptimizeResult, plain_proof
-from entrolab.solvers.constrained import FEASIBLE, polished
-from entrolab.solvers.counterexamples import constrained_problem
-from entrolab.solvers.polish import Candidate
-from entrolab.solvers.proofs import lower_bound
-from entrolab.solvers.symbols import embed
+from entrolab.solvers.distributions.polish import Candidate
+from entrolab.solvers.distributions.symbols import embed
+from entrolab.solvers.questions.constrained import FEASIBLE, polished
+from entrolab.solvers.questions.counterexamples import constrained_problem
+from entrolab.solvers.questions.proofs import lower_bound
 from entrolab.tasks.constrained import ConstrainedSearch
 from entrolab.tasks.distribution import Finding
 

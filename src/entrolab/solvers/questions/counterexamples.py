@@ -9,8 +9,8 @@ import numpy as np
 from entrolab.formats.expressions import Question
 from entrolab.information.forms import Form, in_bits, signs
 from entrolab.information.vectors import Array, entropy_vector, subsets
-from entrolab.solvers.constrained import Problem
-from entrolab.solvers.symbols import trim
+from entrolab.solvers.distributions.symbols import trim
+from entrolab.solvers.questions.constrained import Problem
 
 _DRAWS = {2: 400, 3: 400, 4: 2500, 5: 1500, 6: 1000, 8: 2500, 16: 600}  # by the number of atoms
 

@@ -11,14 +11,14 @@ from entrolab.formats.joints import Joint
 from entrolab.information.encoders import Source, mutual_information
 from entrolab.information.vectors import Array
 from entrolab.results.bottleneck import BottleneckResult
-from entrolab.solvers import covering
-from entrolab.solvers.frontier import Chord, Frontier, Point
+from entrolab.solvers.bottleneck import covering
+from entrolab.solvers.bottleneck.frontier import Chord, Frontier, Point
 
 _ROUNDING = 1e-11  # added to every upper bound
 
 
 class Certificate(NamedTuple):
-    """The terms of the bound in ``solvers.covering``."""
+    """The terms of the bound in ``solvers.bottleneck.covering``."""
 
     beta: float
     dual: Array

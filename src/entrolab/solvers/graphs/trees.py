@@ -14,7 +14,7 @@ from scipy.sparse.csgraph import connected_components
 
 from entrolab.information.structure import Labels, filled, trimmed
 from entrolab.information.vectors import Array
-from entrolab.solvers.moves import Items, contract, move, refine, renumbered, savings
+from entrolab.solvers.graphs.moves import Items, contract, move, refine, renumbered, savings
 
 Step = Callable[["Terrain", Labels, int], Labels]
 """Improves the paths of a terrain's items, given how many steps of this cycle came before."""

@@ -5,7 +5,7 @@ from numba import njit
 
 from entrolab.information.structure import Labels
 from entrolab.information.vectors import Array
-from entrolab.solvers.moves import Items
+from entrolab.solvers.graphs.moves import Items
 
 
 @njit(cache=True, nogil=True)

@@ -8,7 +8,7 @@ from scipy.sparse import coo_array, triu
 
 from entrolab.information.structure import Labels
 from entrolab.information.vectors import Array
-from entrolab.solvers.trees import quick_information
+from entrolab.solvers.graphs.trees import quick_information
 
 _MOST_CONTACTS = 1_000_000
 _LEAST_BINS = 10

@@ -8,8 +8,8 @@ import numpy as np
 
 from entrolab.information.objectives import Ratio
 from entrolab.information.vectors import Array
-from entrolab.solvers.kernel import Rule, descend, layout
-from entrolab.solvers.lanes import WIDTH, aligned_zeros
+from entrolab.solvers.distributions.kernel import Rule, descend, layout
+from entrolab.solvers.distributions.lanes import WIDTH, aligned_zeros
 from entrolab.solvers.parallel import in_threads
 
 

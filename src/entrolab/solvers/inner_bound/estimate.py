@@ -7,7 +7,7 @@ import numpy as np
 from entrolab.information.vectors import Array
 from entrolab.information.volume import Space, mean_with_interval
 from entrolab.results.inner_bound import Volume
-from entrolab.solvers.packing import solve_packing
+from entrolab.solvers.inner_bound.packing import solve_packing
 
 REPLICATES = 16
 

@@ -13,7 +13,7 @@ import numpy as np
 from numba import njit
 
 from entrolab.information.vectors import Array
-from entrolab.solvers.lanes import WIDTH, aligned_zeros, fill, if_less, load, store
+from entrolab.solvers.distributions.lanes import WIDTH, aligned_zeros, fill, if_less, load, store
 from entrolab.solvers.parallel import in_threads
 
 _SEGMENTS = 4  # a pass keeps the best point of each segment, lane and image

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from entrolab.information.pyramid import INGLETON
 from entrolab.information.vectors import Array, entropy_vectors_of_weights
-from entrolab.solvers.symbols import embed, used_sizes
+from entrolab.solvers.distributions.symbols import embed, used_sizes
 
 LEAST_VIOLATION = 1e-4
 """Bits. A point with less is too near the base to matter, and too sensitive to rounding."""

@@ -13,9 +13,15 @@ from entrolab.formats.graphs import Graph, as_bytes, from_bytes
 from entrolab.formats.observations import Observations
 from entrolab.information.structure import Labels, presented
 from entrolab.information.vectors import Array
-from entrolab.solvers.abstractions import Knowledge
-from entrolab.solvers.neighbours import Metric, are_sets
-from entrolab.solvers.trees import Terrain, compact, local_moves, representatives, without_isolated
+from entrolab.solvers.graphs.abstractions import Knowledge
+from entrolab.solvers.graphs.neighbours import Metric, are_sets
+from entrolab.solvers.graphs.trees import (
+    Terrain,
+    compact,
+    local_moves,
+    representatives,
+    without_isolated,
+)
 
 
 @dataclass(frozen=True)

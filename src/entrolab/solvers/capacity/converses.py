@@ -7,7 +7,7 @@ import numpy as np
 
 from entrolab.information.channels import Channel, Converse, Law, Slot
 from entrolab.information.vectors import Subset, subsets
-from entrolab.solvers.single_user import solve_single_user, table_converse
+from entrolab.solvers.capacity.single_user import solve_single_user, table_converse
 
 
 def converses(channel: Channel, guess: Slot | None = None) -> dict[Subset, Converse]:

@@ -8,8 +8,8 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from entrolab.information.vectors import Array
-from entrolab.solvers.descent import to_logits
-from entrolab.solvers.symbols import used_sizes
+from entrolab.solvers.distributions.descent import to_logits
+from entrolab.solvers.distributions.symbols import used_sizes
 
 Shape = tuple[int, ...]
 

@@ -3,7 +3,7 @@
 from entrolab.errors import InputError
 from entrolab.formats.expressions import Question
 from entrolab.information.forms import Form, joint
-from entrolab.solvers.proofs import MOST_FOR_NON_SHANNON, Step, prove
+from entrolab.solvers.questions.proofs import MOST_FOR_NON_SHANNON, Step, prove
 
 
 def directions(question: Question) -> list[Form]:

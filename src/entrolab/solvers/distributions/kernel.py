@@ -15,7 +15,7 @@ from numba import njit
 
 from entrolab.information.objectives import SMALLEST_DENOMINATOR
 from entrolab.information.vectors import Array, marginal_tree, subsets
-from entrolab.solvers.lanes import exp2, fill, if_less, load, log2, sqrt, store
+from entrolab.solvers.distributions.lanes import exp2, fill, if_less, load, log2, sqrt, store
 
 _CHUNK = 512  # float32 sums are taken in two levels, or large tables would lose digits
 

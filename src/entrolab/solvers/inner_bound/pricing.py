@@ -8,10 +8,10 @@ from entrolab.information.objectives import linear_ratio
 from entrolab.information.pyramid import WEIGHTS
 from entrolab.information.vectors import Array
 from entrolab.information.volume import SWAPS, Space
-from entrolab.solvers import starts
-from entrolab.solvers.descent import Restarts, advance, to_logits
-from entrolab.solvers.points import LEAST_VIOLATION, Points
-from entrolab.solvers.symbols import merge_symbols
+from entrolab.solvers.distributions import starts
+from entrolab.solvers.distributions.descent import Restarts, advance, to_logits
+from entrolab.solvers.distributions.symbols import merge_symbols
+from entrolab.solvers.inner_bound.points import LEAST_VIOLATION, Points
 
 _SMALLEST_ALPHABET = 4
 _MERGE_TOLERANCE = 2e-4

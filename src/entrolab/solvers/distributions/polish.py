@@ -7,9 +7,9 @@ import numpy as np
 
 from entrolab.information.objectives import Ratio
 from entrolab.information.vectors import Array, entropy_vector, marginals
-from entrolab.solvers.descent import Restarts, advance, to_logits, to_pmf
-from entrolab.solvers.kernel import Rule
-from entrolab.solvers.symbols import merge_symbols, trim
+from entrolab.solvers.distributions.descent import Restarts, advance, to_logits, to_pmf
+from entrolab.solvers.distributions.kernel import Rule
+from entrolab.solvers.distributions.symbols import merge_symbols, trim
 
 SOLVED = 1e-13
 """A distance this small is rounding error."""

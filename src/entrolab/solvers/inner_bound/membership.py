@@ -10,8 +10,8 @@ from entrolab.information.pyramid import INGLETON, RAYS
 from entrolab.information.vectors import Array, broken_inequalities, relabelled
 from entrolab.information.volume import SWAPS, Space
 from entrolab.results.inner_bound import Membership
-from entrolab.solvers.packing import solve_packing
-from entrolab.solvers.symbols import embed
+from entrolab.solvers.distributions.symbols import embed
+from entrolab.solvers.inner_bound.packing import solve_packing
 
 _ROUNDING = 1e-9  # of the vector's largest entry
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from entrolab.information.structure import Labels
-from entrolab.solvers.moves import contract, renumbered
-from entrolab.solvers.trees import Step, Terrain, compact, representatives
+from entrolab.solvers.graphs.moves import contract, renumbered
+from entrolab.solvers.graphs.trees import Step, Terrain, compact, representatives
 
 
 def with_count(

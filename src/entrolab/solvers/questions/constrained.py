@@ -9,7 +9,7 @@ from scipy.optimize import minimize
 
 from entrolab.information.objectives import SMALLEST_DENOMINATOR, Ratio
 from entrolab.information.vectors import Array, marginals
-from entrolab.solvers.networks import Network
+from entrolab.solvers.questions.networks import Network
 
 FEASIBLE = 1e-12
 """The most, in bits, by which an optimum may miss a constraint whose largest coefficient is 1."""

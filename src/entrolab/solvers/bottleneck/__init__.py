@@ -1,0 +1,1 @@
+"""Bottleneck curves and their upper bounds."""

@@ -1,0 +1,1 @@
+"""Input laws and converses."""

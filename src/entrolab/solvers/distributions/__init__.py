@@ -1,0 +1,1 @@
+"""Descent over joint distributions."""

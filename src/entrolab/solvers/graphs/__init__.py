@@ -1,0 +1,1 @@
+"""Encoding trees, and the learning machine on top of them."""

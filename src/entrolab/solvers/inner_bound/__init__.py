@@ -1,0 +1,1 @@
+"""The inner bound and its volume."""

@@ -1,0 +1,1 @@
+"""The quick fits under the estimate of mutual information."""

@@ -1,0 +1,1 @@
+"""Proofs, counterexamples, constrained optima and codes."""
