@@ -73,7 +73,7 @@ class EncoderSearch:
         return batches
 
     def dual(self, trial: Trial) -> Array:
-        """The v of ``solvers.bottleneck.covering`` under which the trial's own symbols have D = 1."""
+        """The v of the upper bound under which the trial's own symbols have D = 1."""
         return np.log(self.source.prior) - logsumexp(
             self.source.logits(trial.symbols, trial.beta), 1
         )

@@ -9,8 +9,9 @@ from typing import Any, Self
 import numpy as np
 
 from entrolab.errors import InputError
-from entrolab.formats.graphs import Graph, as_bytes, from_bytes
+from entrolab.formats.graphs import Graph
 from entrolab.formats.observations import Observations
+from entrolab.formats.run_folder import as_bytes, from_bytes
 from entrolab.information.structure import Labels, presented
 from entrolab.information.vectors import Array
 from entrolab.solvers.graphs.abstractions import Knowledge
