@@ -100,3 +100,8 @@ def test_exported_rays_and_inequalities_describe_one_cone(bound_run, tmp_path):
 
 def test_a_large_bound_exports_rays_only(bound_run, tmp_path):
     assert [p.name for p in entrolab.export(bound_run, out=tmp_path).files] == ["inner-bound.ext"]
+
+
+def test_a_run_that_started_from_another_resumes(bound_run, tmp_path):
+    entrolab.inner_bound(init=bound_run.out, alphabet=5, rounds=1, out=tmp_path, wandb="disabled")
+    assert entrolab.resume(tmp_path, rounds=2).rounds == 2

@@ -17,7 +17,7 @@ from entrolab.information.vectors import Array, subsets
 from entrolab.models import bounds
 from entrolab.models.stacks import Mixtures, Perceptrons
 from entrolab.solvers.capacity.inputs import Simulator, draw
-from entrolab.solvers.mi.skip import KNOTS, Skip, fit_skip
+from entrolab.solvers.densities.skip import KNOTS, Skip, fit_skip
 
 
 @dataclass(frozen=True)

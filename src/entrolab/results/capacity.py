@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from entrolab.formats.text import as_csv
 from entrolab.information import region
 from entrolab.information.channels import Channel, Converse, Slot
 from entrolab.information.vectors import Array, Subset, subsets
@@ -83,8 +84,8 @@ class CapacityResult(Result):
         columns |= {
             f"slot{slot}": self.shares[:, slot] for slot in np.flatnonzero(self.shares.any(0))
         }
-        rows = (",".join(map(repr, row)) for row in np.transpose(list(columns.values())).tolist())
-        files["region.csv"] = "\n".join([",".join(columns), *rows, ""])
+        rows = (map(repr, row) for row in np.transpose(list(columns.values())).tolist())
+        files["region.csv"] = as_csv([columns, *rows])
         if self.converses:
             files["converses.npz"] = {
                 f"{subset_name(subset)}/{name}": value
@@ -146,9 +147,8 @@ def capacity_result(
     def points_and_sums(of: Array | None) -> tuple[Any, Any]:
         if of is None:
             return None, None
-        points = np.array([region.corner(shares[row] @ of, order) for row, order in corners]) / log(
-            2
-        )
+        points = np.array([region.corner(shares[row] @ of, order) for row, order in corners])
+        points /= log(2)
         return points, np.array([(points[rows == i] @ inside[i]).max() for i in range(len(every))])
 
     (points, sums), (low_points, low_sums) = points_and_sums(rates), points_and_sums(lows)

@@ -93,7 +93,8 @@ def _require_same_inputs(plan: Plan, task: Task, folder: Path) -> None:
     for name, arrays in task.inputs().items():
         path = folder / f"{name}.npz"
         kept = run_folder.read_arrays(path) if path.exists() else arrays
-        if not all(np.array_equal(kept.get(key, ()), array) for key, array in arrays.items()):
+        held = {key: array for key, array in arrays.items() if array.size}  # a task may drop one
+        if not all(np.array_equal(kept.get(key, ()), array) for key, array in held.items()):
             raise InputError(f"{path} has changed; delete it, and resume will write it again")
 
 

@@ -15,8 +15,8 @@ from entrolab.information.vectors import Array
 from entrolab.models.bounds import BarberAgakov
 from entrolab.models.stacks import Mixtures
 from entrolab.results.mi import MiResult
-from entrolab.solvers.mi import scales
-from entrolab.solvers.mi.skip import fit_skip
+from entrolab.solvers.densities import scales
+from entrolab.solvers.densities.skip import fit_skip
 from entrolab.solvers.parallel import in_threads
 from entrolab.tasks.base import to_arrays
 from entrolab.tasks.trained import TrainedTask

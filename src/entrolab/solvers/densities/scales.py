@@ -11,7 +11,7 @@ from scipy.optimize import minimize_scalar
 from scipy.special import boxcox, ndtr
 
 from entrolab.information.vectors import Array
-from entrolab.solvers.mi.skip import KNOT_LEVELS
+from entrolab.solvers.densities.skip import KNOT_LEVELS
 
 _KOLMOGOROV = 1.6  # the 1% point of his test
 

@@ -1,0 +1,1 @@
+"""The quick fits under the density models of ``mi`` and ``capacity``."""

@@ -1,1 +1,0 @@
-"""The quick fits under the estimate of mutual information."""
