@@ -74,9 +74,12 @@ def _time_sharing(values: Array, costs: Array, limits: Array) -> Array:
 
     limited = np.isfinite(limits)
     loads = costs[:, limited].T / limits[limited, None]
-    exact = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
     ones = np.ones((1, len(values)))
-    shares = linprog(-values, loads, np.ones(len(loads)), ones, [1], options=exact).x
+    for tolerance in (1e-10, 1e-9, 1e-7):  # nearly equal slots can defeat the tightest
+        options = {f"{side}_feasibility_tolerance": tolerance for side in ("primal", "dual")}
+        shares = linprog(-values, loads, np.ones(len(loads)), ones, [1], options=options).x
+        if shares is not None:
+            break
     shares = np.where(shares > 1e-12, shares, 0)
     shares /= shares.sum()
     if (load := (loads @ shares).max(initial=0)) > 1:
