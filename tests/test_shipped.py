@@ -61,7 +61,7 @@ def test_each_sweep_draws_the_papers_figures(path, cli, tmp_path):
     assert "entrolab sweep" in cli(short["command"], "--config", path)[2]
 
 
-@shipped("configs/wandb/*.yaml")
+@shipped("configs/wandb-sweeps/*.yaml")
 def test_each_wandb_sweep_runs_locally_and_is_not_run_twice(path, cli, tmp_path):
     short = yaml.safe_load(path.read_text().replace("examples/", f"{ROOT}/examples/"))
     for parameter in (p for p in short["parameters"].values() if "values" in p):
