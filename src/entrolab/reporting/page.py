@@ -120,7 +120,7 @@ def _comparison(runs: list[Run], groups: dict[str, list[Run]], verdicts: list[st
         differing = (
             f"{key}={value!s:.40}"
             for key, value in run.config.items()
-            if any(peer.config.get(key) != value for peer in peers)
+            if value is not None and any(peer.config.get(key) != value for peer in peers)
         )
         value = result["verdict"] if result["value"] is None else f"{result['value']:.12g}"
         record = _published(run)
