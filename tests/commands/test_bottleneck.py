@@ -21,7 +21,7 @@ def random_table(*shape, seed=0):
 
 @pytest.mark.parametrize(
     ("n", "alpha", "rate"),
-    [(2, 0.1, 0.3), (3, 0.1, 0.04), (10, 0.05, 1.0), (50, 0.01, 1.0), (4, 0, 0.5)],
+    [(2, 0.1, 0.3), (3, 0.1, 0.04), (10, 0.05, 1.0), (50, 0.01, 1.0), (60, 0.01, 3.0), (4, 0, 0.5)],
 )
 def test_the_solver_meets_the_closed_form(n, alpha, rate):
     exact = Hamming(n, alpha, "nats")

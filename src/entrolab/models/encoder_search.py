@@ -26,6 +26,7 @@ class Trial:
     precision: float  # it stops once a stretch of steps gains less
     rng: np.random.Generator = field(repr=False)
     rate: float | None = None
+    most_cycles: int = 1500
     reach: float = 2.0
 
 
@@ -51,7 +52,11 @@ class EncoderSearch:
                     trial.symbols = merged(symbols, slack, self.cap or len(symbols))
                     trial.beta, trial.reach = float(beta), float(limit)
                     work = spent * len(self.source.prior) * len(trial.symbols)
-                    if gain > trial.precision and spent < 1500 and (spent < 40 or work < 2e7):
+                    if (
+                        gain > trial.precision
+                        and spent < trial.most_cycles
+                        and (spent < 40 or work < 2e7)
+                    ):
                         unsettled.append(trial)
             trials, spent, cycles = unsettled, spent + cycles, min(cycles + 4, 40)
 

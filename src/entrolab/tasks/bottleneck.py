@@ -179,13 +179,15 @@ class BottleneckTask(Task):
         elif self.frontier.gaps([chord])[0] > self.tolerance and not self.covers:
             precision = 3e-3 * self.tolerance
         if self.concave:
-            starts = [both, right] if self.small else [both]
+            starts = [both, right]  # on a nearly straight chord, the first is too slow to move
         elif self.hard:
             sizes = np.linspace(len(left), len(right), 6 if self.small else 3).round().astype(int)
             starts = [left, *(merged(right, 0, size) for size in sorted({*sizes}))]
         else:
             starts = [right] + [left, merged(both, 0, self.cap or 0)] * self.small
-        trials = [Trial(start, beta, precision, rng, rate) for start in starts]
+        # Near a phase transition the last digits come slowly; only a bound or a rate needs them.
+        cycles = 1500 if self.covers or rate else 200
+        trials = [Trial(start, beta, precision, rng, rate, cycles) for start in starts]
         if not self.concave and self.small:
             many = 24 if rate in self._asked() else 3
             trials += [self._fresh(beta, rate, rng) for _ in range(many)]

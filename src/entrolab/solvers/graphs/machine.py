@@ -106,7 +106,7 @@ class Machine:
         return max(1, len(self.paths) // 50)
 
     def observed(self, new: Observations, rng: np.random.Generator) -> Self:
-        """Link each point in turn, and rework the branch that it lands in (§10.1)."""
+        """Link each point in turn, then rework the branches that they landed in (§10.1)."""
         n, used, count = len(self.paths), self.edges.shape[1], len(new.names)
         nearest = self._nearest(new.values, learning=True)
         guesses = self.knowledge.member[self.match(new.values)]
@@ -118,8 +118,8 @@ class Machine:
             edges[0, used : used + len(links)], edges[1, used : used + len(links)] = links, point
             used, degrees[point], paths[point] = used + len(links), len(links), paths[home]
             degrees[links] += 1
-            branch = (paths[:, 0] == paths[home, 0]) | (paths[:, 0] == paths[guess, 0])
-            _rework(branch & (degrees > 0), edges[:, :used], degrees, paths, rng)
+        branches = np.isin(paths[:, 0], np.r_[paths[n:, 0], paths[guesses, 0]])
+        _rework(branches & (degrees > 0), edges[:, :used], degrees, paths, rng)
         old = self.table
         table = replace(
             old,

@@ -44,7 +44,7 @@ class Metric:
         return (values - self.centre) / self.spread
 
     def embedded(self, values: Array) -> Array:
-        """The points on which ``distances`` works."""
+        """Points whose products give the distances."""
         if self.name in ("jaccard", "standardised"):
             return values if self.name == "jaccard" else self.standardised(values)
         if self.name == "euclidean":
@@ -52,36 +52,36 @@ class Metric:
         values = values - (self.name == "correlation") * values.mean(axis=1, keepdims=True)
         return values / np.linalg.norm(values, axis=1, keepdims=True).clip(1e-300)
 
-    def distances(self, some: Array, points: Array) -> Iterator[tuple[Any, Array]]:
-        """Blocks of (rows of ``some``, an increasing function of their distances to ``points``)."""
+    def _blocks(self, some: Array, points: Array) -> Iterator[tuple[Any, Array, Array, Array]]:
+        """Rows of ``some``, their products with ``points``, and the squared lengths of both."""
         squares = np.einsum("ij,ij->i", points, points)
-        for rows in np.array_split(
-            np.arange(len(some)), -(-len(some) * len(points) // _BLOCK_CELLS)
-        ):
-            products = some[rows] @ points.T
-            both = np.einsum("ij,ij->i", some[rows], some[rows])[:, None] + squares
-            if self.name == "jaccard":
-                yield rows, 1 - products / (both - products).clip(1)
-            else:
-                yield rows, both - 2 * products
+        count = min(len(some), -(-len(some) * len(points) // _BLOCK_CELLS))
+        for rows in np.array_split(np.arange(len(some)), count):
+            yield (
+                rows,
+                some[rows] @ points.T,
+                np.einsum("ij,ij->i", some[rows], some[rows]),
+                squares,
+            )
 
     def nearest(self, some: Array, points: Array, count: int, own: Any, past: bool = False) -> Any:
         """Nearest first. Row i of ``some`` is ``points[own[i]]``; ``past`` hides later ones."""
+        from entrolab.solvers.graphs.distances import least
+
         found = np.empty((len(some), count), np.int32)
-        for rows, distances in self.distances(some, points):
-            if past:
-                distances[np.arange(len(points)) >= own[rows, None]] = np.inf
-            else:
-                distances[np.arange(len(rows)), own[rows]] = np.inf
-            near = np.sort(distances.argpartition(count - 1)[:, :count])
-            order = np.take_along_axis(distances, near, 1).argsort(kind="stable")
-            found[rows] = np.take_along_axis(near, order, 1)
+        for rows, *block in self._blocks(some, points):
+            found[rows] = least(
+                block[0], block[1], block[2], self.name == "jaccard", count, own[rows], past
+            )
         return found
 
     def closest_pairs(self, points: Array, count: int) -> Labels:
         """The ``count`` closest pairs, closest first, as an array of shape (2, count)."""
+        from entrolab.solvers.graphs.distances import distance
+
         n, kept, lengths = len(points), np.empty(0, np.int64), np.empty(0)
-        for rows, distances in self.distances(points, points):
+        for rows, products, mine, theirs in self._blocks(points, points):
+            distances = distance(products, mine[:, None] + theirs, self.name == "jaccard")
             longest = lengths[-1] if len(lengths) == count else np.inf
             new = np.flatnonzero((distances < longest) & (np.arange(n) > rows[:, None]))
             kept, lengths = np.r_[kept, new + rows[:1] * n], np.r_[lengths, distances.ravel()[new]]

@@ -4,7 +4,7 @@ The raw rule prefers the sparsest graph, because any sparse graph falls into sma
 """
 
 import numpy as np
-from scipy.sparse import coo_array, triu
+from scipy.sparse import csr_array
 
 from entrolab.information.structure import Labels
 from entrolab.information.vectors import Array
@@ -16,8 +16,9 @@ _LEAST_BINS = 10
 
 def summed(arcs: Labels, weights: Array, n: int) -> tuple[Labels, Array]:
     """Edges u < v with the weights of their arcs added, and no loops."""
-    matrix = triu(coo_array((weights, (arcs.min(axis=0), arcs.max(axis=0))), shape=(n, n)), 1)
-    matrix.sum_duplicates()
+    kept = arcs[0] != arcs[1]
+    ends = np.minimum(*arcs)[kept], np.maximum(*arcs)[kept]
+    matrix = csr_array((weights[kept], ends), shape=(n, n)).tocoo()
     return np.array([matrix.row, matrix.col], np.int32), matrix.data
 
 

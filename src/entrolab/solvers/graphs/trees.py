@@ -121,7 +121,7 @@ def quick_information(edges: Labels, weights: Array, rng: np.random.Generator) -
     linked, edges = without_isolated(edges)
     terrain = Terrain.of(edges, weights, len(linked))
     paths = terrain.singletons(1)
-    for _ in range(3):
+    for _ in range(3 if len(linked) < 4000 else 1):  # a large graph averages its own luck out
         paths = terrain.cycle(paths, local_moves(rng), rng)
     return terrain.information(paths)
 
