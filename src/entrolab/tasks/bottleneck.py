@@ -1,6 +1,7 @@
 """Traces the information bottleneck curve, and bounds it from above."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from math import log
 from typing import Any
@@ -151,6 +152,8 @@ class BottleneckTask(Task):
             groups = [group[-1:] for group in groups if self.covers and group[0].rate is None]
             trials = [group[0] for group in groups]
         self.search.solve(trials)
+        if self.concave:
+            self._retry_stalled([jobs[i][0] for i in mine], groups)
         groups = [sound for group in groups if (sound := [t for t in group if len(t.symbols)])]
         trials = [trial for group in groups for trial in group]
         best = [max(group, key=self._merit) for group in groups]
@@ -164,6 +167,17 @@ class BottleneckTask(Task):
         self.certificates += [certificate for part in parts for certificate in part[1]]
         self.frontier.slopes += [chord.slope for chord, rate in jobs if rate is None]
         self.rates_done += [rate for _, rate in jobs if rate is not None]
+
+    def _retry_stalled(self, chords: list[Chord], groups: list[list[Trial]]) -> None:
+        """On a nearly straight chord, a start from both ends moves too slowly to show the truth."""
+        again = []
+        for chord, gap, group in zip(chords, self.frontier.gaps(chords), groups, strict=True):
+            if len(group) == 1 and len((trial := group[0]).symbols):
+                above = self._merit(trial) - chord.left.relevance + chord.left.rate / trial.beta
+                if above < gap / 4 or gap <= self.tolerance or chord.left.rate == 0:
+                    again.append(replace(trial, symbols=chord.right.symbols))
+                    group.append(again[-1])
+        self.search.solve(again)
 
     def _starts(self, chord: Chord, rate: float | None, rng: np.random.Generator) -> list[Trial]:
         """The symbols of both ends together; and, where those are too many, other choices."""
@@ -179,7 +193,7 @@ class BottleneckTask(Task):
         elif self.frontier.gaps([chord])[0] > self.tolerance and not self.covers:
             precision = 3e-3 * self.tolerance
         if self.concave:
-            starts = [both, right]  # on a nearly straight chord, the first is too slow to move
+            starts = [both, right] if self.small or rate else [both]
         elif self.hard:
             sizes = np.linspace(len(left), len(right), 6 if self.small else 3).round().astype(int)
             starts = [left, *(merged(right, 0, size) for size in sorted({*sizes}))]
