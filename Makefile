@@ -3,6 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt
 OUT := runs/ingleton-$(shell date +%Y%m%d-%H%M%S)
 
+TESTS ?= not slow
 PAPERS := runs/reproduce
 
 .PHONY: setup run test lint reproduce
@@ -22,7 +23,7 @@ setup: .venv/installed
 
 # Each test process gets one thread, since there is one process per core.
 test: setup
-	OMP_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses auto --maxprocesses 4
+	OMP_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses auto --maxprocesses 4 -m "$(TESTS)"
 
 # Runs that have finished are not repeated, and one that was stopped goes on.
 reproduce: setup

@@ -12,10 +12,13 @@ import entrolab
 ROOT = Path(__file__).parents[1]
 
 
-def shipped(pattern):
-    return pytest.mark.parametrize(
-        "path", sorted(ROOT.glob(pattern)), ids=lambda p: str(p.relative_to(ROOT))
+def shipped(pattern, slow=()):
+    cases = (
+        pytest.param(path, id=name, marks=[pytest.mark.slow] * any(word in name for word in slow))
+        for path in sorted(ROOT.glob(pattern))
+        for name in [str(path.relative_to(ROOT))]
     )
+    return pytest.mark.parametrize("path", list(cases))
 
 
 @shipped("configs/*.yaml")
@@ -25,7 +28,7 @@ def test_each_config_runs_and_verifies(path, cli):
     assert cli("verify", "run")[0] == 0
 
 
-@shipped("records/*/result.json")
+@shipped("records/*/result.json", slow=["inner-bound"])
 def test_each_record_verifies(path):
     assert entrolab.verify(path.parent)
     assert (path.parent / "config.yaml").exists()
@@ -44,7 +47,7 @@ def test_the_examples_in_the_docs(path, cli):
         assert (path.parent / link).exists(), link
 
 
-@shipped("configs/sweeps/*.yaml")
+@shipped("configs/sweeps/*.yaml", slow=["optical"])
 def test_each_sweep_draws_the_papers_figures(path, cli, tmp_path):
     short = yaml.safe_load(path.read_text())
     short["grid"] = {name: values[-2:] for name, values in short["grid"].items()}
@@ -61,7 +64,7 @@ def test_each_sweep_draws_the_papers_figures(path, cli, tmp_path):
     assert "entrolab sweep" in cli(short["command"], "--config", path)[2]
 
 
-@shipped("configs/wandb-sweeps/*.yaml")
+@shipped("configs/wandb-sweeps/*.yaml", slow=["inner-bound", "capacity", "bottleneck"])
 def test_each_wandb_sweep_runs_locally_and_is_not_run_twice(path, cli, tmp_path):
     short = yaml.safe_load(path.read_text().replace("examples/", f"{ROOT}/examples/"))
     for parameter in (p for p in short["parameters"].values() if "values" in p):

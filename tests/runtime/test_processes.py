@@ -23,7 +23,12 @@ def uninterrupted():
 
 
 @pytest.mark.parametrize(
-    ("number", "devices"), [(signal.SIGINT, 2), (signal.SIGTERM, 1), (signal.SIGKILL, 2)]
+    ("number", "devices"),
+    [
+        pytest.param(signal.SIGINT, 2, marks=pytest.mark.slow),
+        pytest.param(signal.SIGTERM, 1, marks=pytest.mark.slow),
+        (signal.SIGKILL, 2),
+    ],
 )
 def test_a_stopped_run_resumes_to_the_same_answer(number, devices, start, tmp_path, uninterrupted):
     folder = tmp_path / "run"
@@ -51,11 +56,13 @@ def test_a_stopped_run_resumes_to_the_same_answer(number, devices, start, tmp_pa
     assert steps.tolist() == list(range(1, 61))
 
 
+@pytest.mark.slow
 def test_two_devices_from_python_give_the_bound_of_one(bound_run):
     shared = entrolab.inner_bound(rounds=6, alphabet=5, devices=2)
     np.testing.assert_array_equal(shared.pmfs, bound_run.pmfs)
 
 
+@pytest.mark.slow
 def test_stock_ddp_under_torchrun_keeps_the_population(tmp_path):
     (script := tmp_path / "own.py").write_text(f"""
 from lightning import Trainer
@@ -99,6 +106,7 @@ def test_a_full_disk_keeps_the_last_checkpoint(tmp_path):
     assert not list(tmp_path.rglob("*.partial")) and entrolab.resume(tmp_path, rounds=3).rounds == 3
 
 
+@pytest.mark.slow
 def test_the_slurm_script_requeues_and_resumes(root, tmp_path, uninterrupted):
     """srun is a script here: it starts two tasks, and signals them as the time limit would."""
     (tools := tmp_path / "bin").mkdir()
@@ -137,6 +145,7 @@ wait $first
     np.testing.assert_array_equal(np.load(tmp_path / "run/witness.npz")["pmf"], uninterrupted.pmf)
 
 
+@pytest.mark.slow
 def test_a_worker_that_dies_ends_the_run(start, tmp_path):
     process = start(*SEARCH, "--out", tmp_path, "--devices", 2, folder=tmp_path, rounds=2)
     psutil.Process(process.pid).children()[0].kill()

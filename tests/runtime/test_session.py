@@ -104,6 +104,7 @@ def test_a_run_killed_before_its_first_checkpoint_can_start_again(tmp_path):
     assert entrolab.ingleton(rounds=1, out=tmp_path, wandb="disabled").rounds == 1
 
 
+@pytest.mark.slow
 def test_a_forking_strategy_is_refused():
     script = (
         "from lightning import Trainer; from entrolab.tasks.ingleton import IngletonTask\n"

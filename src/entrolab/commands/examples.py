@@ -7,7 +7,7 @@ from entrolab.commands.base import command
 from entrolab.formats import run_folder
 from entrolab.results.base import Written
 
-_SHARE = "share/entrolab/"
+_SHARE, _FOLDERS = "share/entrolab/", ("configs", "examples", "scripts")
 
 
 @command
@@ -18,9 +18,15 @@ def examples(*, out: str | Path = "entrolab-examples") -> Written:
         out: A new folder for them.
     """
     run_folder.require_unused(Path(out))
-    installed = (file for found in distributions(name="entrolab") for file in found.files or ())
-    named = {
-        str(file).partition(_SHARE)[2]: file for file in installed if "__pycache__" not in str(file)
+    files: dict[str, bytes] = {
+        str(file).partition(_SHARE)[2]: file.read_binary()
+        for found in distributions(name="entrolab")
+        for file in found.files or ()
+        if _SHARE in str(file) and "__pycache__" not in str(file)
     }
-    run_folder.write(Path(out), {name: file.read_binary() for name, file in named.items() if name})
+    if not files:  # an editable install leaves them in the checkout
+        root = Path(__file__).parents[3]
+        paths = (p for name in _FOLDERS for p in (root / name).rglob("*.*") if p.suffix != ".pyc")
+        files = {str(path.relative_to(root)): path.read_bytes() for path in paths}
+    run_folder.write(Path(out), files)
     return Written(sorted(Path(out).iterdir()), {})
