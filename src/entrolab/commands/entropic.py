@@ -44,12 +44,13 @@ def ingleton(
         learning_rate: Adam's, for the networks.
         polish: Finish the best restarts in float64.
     """
-    search = search_arguments(4, alphabet, 4, model, init, population)
+    search = search_arguments(
+        4, alphabet, 4, model, init, population, learning_rate, polish, run["seed"]
+    )
 
     from entrolab.runtime.session import solve
     from entrolab.tasks.ingleton import IngletonTask
 
-    search |= {"learning_rate": learning_rate, "polish": polish, "seed": run["seed"]}
     return solve(IngletonTask(objective=objective, transform=transform, **search), run)
 
 
@@ -82,12 +83,13 @@ def target(
     """
     wanted = read_target(spec, order)
     n, usual = len(wanted.vector).bit_length(), wanted.alphabet or 4
-    search = search_arguments(n, alphabet, usual, model, init, population)
+    search = search_arguments(
+        n, alphabet, usual, model, init, population, learning_rate, polish, run["seed"]
+    )
 
     from entrolab.runtime.session import solve
     from entrolab.tasks.target import TargetTask
 
-    search |= {"learning_rate": learning_rate, "polish": polish, "seed": run["seed"]}
     return solve(TargetTask(wanted.name or wanted.vector, **search), run)
 
 
@@ -99,7 +101,15 @@ def read_target(spec: Any, order: Order) -> Target:
 
 
 def search_arguments(
-    n: int, alphabet: Alphabet, usual: int, model: Model, init: Any, population: int | None
+    n: int,
+    alphabet: Alphabet,
+    usual: int,
+    model: Model,
+    init: Any,
+    population: int | None,
+    learning_rate: float,
+    polish: bool,
+    seed: int,
 ) -> dict[str, Any]:
     start = None if init is None else read_weights(init, {"pmf": n})
     needed = (1,) * n if start is None else start.shape
@@ -112,4 +122,12 @@ def search_arguments(
     if any(size < need for size, need in zip(shape, needed, strict=True)):
         raise InputError(f"init has the alphabet {needed}, which does not fit in {shape}")
     fit_to_memory(shape, model, population)
-    return {"alphabet": shape, "model": model, "init": start, "population": population}
+    return {
+        "alphabet": shape,
+        "model": model,
+        "init": start,
+        "population": population,
+        "learning_rate": learning_rate,
+        "polish": polish,
+        "seed": seed,
+    }

@@ -54,12 +54,21 @@ def optimize(
     """
     question, given = _read(expression, given, variables, statement=False)
     n = len(question.variables)
-    search = search_arguments(n, alphabet, _USUAL_ALPHABET.get(n, 4), model, init, population)
+    search = search_arguments(
+        n,
+        alphabet,
+        _USUAL_ALPHABET.get(n, 4),
+        model,
+        init,
+        population,
+        learning_rate,
+        polish,
+        run["seed"],
+    )
 
     from entrolab.runtime.session import solve
     from entrolab.tasks.optimize import OptimizeTask
 
-    search |= {"learning_rate": learning_rate, "polish": polish, "seed": run["seed"]}
     asked: dict[str, Any] = {"given": given, "variables": question.variables, "units": run["units"]}
     return solve(OptimizeTask(expression, maximize=maximize, **asked, **search), run)
 
@@ -94,7 +103,9 @@ def check(
     question, given = _read(inequality, given, variables, statement=True)
     n, started = len(question.variables), monotonic()
     usual = {1: 20, 2: 12, 3: 6}.get(n) or _USUAL_ALPHABET.get(n, 4)
-    search = search_arguments(n, alphabet, usual, model, init, population)
+    search = search_arguments(
+        n, alphabet, usual, model, init, population, learning_rate, polish, run["seed"]
+    )
     asked: dict[str, Any] = {"inequality": inequality, "given": given, "units": run["units"]}
     asked["variables"] = question.variables
     if result := _at_once(question, search["alphabet"], run["seed"], asked):
@@ -114,7 +125,6 @@ def check(
     from entrolab.runtime.session import solve
     from entrolab.tasks.check import CheckTask
 
-    search |= {"learning_rate": learning_rate, "polish": polish, "seed": run["seed"]}
     return solve(CheckTask(**asked, **search), run)
 
 

@@ -40,7 +40,6 @@ class Supervisor(Callback):
 
     def __init__(self, task: Task, plan: Plan, folder: Path | None, progress: bool) -> None:
         self.task, self.plan, self.folder, self.shows_progress = task, plan, folder, progress
-        self.ranks = 1
         self.received = self.signal = 0  # by this rank, and as agreed by all
         self.started: float | None = None
         self.saved_at = plan.seconds
@@ -55,7 +54,6 @@ class Supervisor(Callback):
         self.received = number
 
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        self.ranks = trainer.world_size
         if self.folder and self.task.rounds == 0:
             self._checkpoint(trainer)  # first of all, so that any folder in use can be resumed
         if self.folder and trainer.is_global_zero:
@@ -152,7 +150,7 @@ class Supervisor(Callback):
             **{name: f"{name}.npz" for name in self.task.inputs()},
             "rounds": done or plan.rounds,
             "time": None if done else plan.time,
-            "devices": self.ranks,
+            "devices": self.task.trainer.world_size,
             **{k: getattr(plan, k) for k in ("units", "wandb", "group", "checkpoint_every")},
             "tags": list(plan.tags),
             "trainer": self._plain_trainer(),

@@ -39,7 +39,7 @@ class WandbRun:
 
     def __init__(self, plan: Plan, folder: Path, command: str) -> None:
         self.run: Any = None
-        self.active = plan.wandb != "disabled"
+        self.active = True
         self._guarded(lambda: self._start(plan, folder, command))
 
     def _start(self, plan: Plan, folder: Path, command: str) -> None:

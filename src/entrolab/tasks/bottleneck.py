@@ -113,7 +113,7 @@ class BottleneckTask(Task):
             return jobs
         wanted = [] if self.concave else self._unfilled()[: max(0, room)]
         rates = [rate for rate in wanted if rate not in self.rates_done]
-        rates = rates or [rate for rate in self._asked() if rate not in self.rates_done]
+        rates = rates or [rate for rate in self._asked if rate not in self.rates_done]
         return [(chord, rate) for rate in rates if (chord := frontier.around(rate))]
 
     def _flatness(self) -> tuple[float, float]:
@@ -127,6 +127,7 @@ class BottleneckTask(Task):
         chords = [c for c in self.frontier.chords() if c.length > 1.5 * grid[1]]
         return [float(r) for r in grid if any(c.left.rate < r < c.right.rate for c in chords)]
 
+    @cached_property
     def _asked(self) -> list[float]:
         own = self.table.own_point()
         return [rate for rate in (self.rate, own and own[0]) if rate]
@@ -135,7 +136,7 @@ class BottleneckTask(Task):
         """With time to spare: a finer curve while there is room, and new starts anywhere."""
         self.tolerance = max(self.tolerance / 2, 1e-9)
         chords = self.frontier.chords()
-        again: list[Job] = [(c, r) for r in self._asked() if (c := self.frontier.around(r))]
+        again: list[Job] = [(c, r) for r in self._asked if (c := self.frontier.around(r))]
         return again + [
             (chords[i], None) for i in self.stream(self.rounds).permutation(len(chords))[:8]
         ]
@@ -188,7 +189,7 @@ class BottleneckTask(Task):
         left, right = chord.left.symbols, chord.right.symbols
         both = np.vstack([(1 - share) * left, share * right])
         precision = self.precision
-        if rate in self._asked() or (self.covers and not self.cap):
+        if rate in self._asked or (self.covers and not self.cap):
             precision = 1e-13 if self.small or self.covers else 1e-11
         elif self.frontier.gaps([chord])[0] > self.tolerance and not self.covers:
             precision = 3e-3 * self.tolerance
@@ -203,7 +204,7 @@ class BottleneckTask(Task):
         cycles = 1500 if self.covers or rate else 200
         trials = [Trial(start, beta, precision, rng, rate, cycles) for start in starts]
         if not self.concave and self.small:
-            many = 24 if rate in self._asked() else 3
+            many = 24 if rate in self._asked else 3
             trials += [self._fresh(beta, rate, rng) for _ in range(many)]
         return trials
 
@@ -258,7 +259,7 @@ class BottleneckTask(Task):
         straight = [] if self.hard else self.frontier.straight(*self._flatness())
         curve = Curve(self.source, self.frontier, self.cap, self.hard, straight)
         gap: Array = self.frontier.gaps(self.frontier.chords())
-        solved = all(r in self.rates_done or not self.frontier.around(r) for r in self._asked())
+        solved = all(r in self.rates_done or not self.frontier.around(r) for r in self._asked)
         converged = solved and gap.max(initial=0) <= self.arguments["tolerance"]
         room = self.room if final else min(self.room, 24)
         return curve.result(
