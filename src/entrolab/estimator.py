@@ -64,7 +64,7 @@ class SiLeM(ClassifierMixin, BaseEstimator):
         rows = machine.place(values) if by == "links" else machine.match(values)
         if any(machine.table.labels):
             return np.array([self._classes[machine.majorities[row]] for row in rows])
-        return np.where(rows > 0, self.labels_[machine.knowledge.member[rows]], -1)
+        return np.where(rows > 0, self.labels_[machine.shared.member[rows]], -1)
 
     def fit_predict(self, X: Any, y: Any = None) -> Any:
         return self.fit(X, y).labels_

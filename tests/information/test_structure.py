@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import entrolab
 from entrolab.information.structure import filled, presented, tree_entropy, trimmed
-from entrolab.problems.decode.trees import Terrain, compact, restacked
+from entrolab.problems.decode.trees import ItemGraph, compact, restacked
 
 seeds = st.integers(0, 2**32)
 
@@ -89,8 +89,8 @@ def test_the_conductance_of_a_complete_graph():
 @given(seeds)
 def test_every_form_of_a_tree_has_the_same_entropy(seed):
     edges, weights, _, paths = case(seed)
-    terrain, entropy = Terrain.of(edges, weights, 9), tree_entropy(edges, weights, paths)
-    assert terrain.flat_entropy - terrain.information(paths) == pytest.approx(entropy)
+    graph, entropy = ItemGraph.of(edges, weights, 9), tree_entropy(edges, weights, paths)
+    assert graph.flat_entropy - graph.information(paths) == pytest.approx(entropy)
     deeper = restacked(paths, 6, np.random.default_rng(seed))
     for form in (trimmed(paths), filled(trimmed(paths)), presented(paths, "auto", None), deeper):
         assert tree_entropy(edges, weights, form) == pytest.approx(entropy)

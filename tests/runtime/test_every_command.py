@@ -144,20 +144,25 @@ def test_inner_loops_do_not_wait_for_the_device(name):
     from entrolab.problems.bottleneck.encoders import Source
     from entrolab.problems.code.soft_code import SoftCode
     from entrolab.problems.decode.soft_moves import SparseAssignment
-    from entrolab.problems.decode.trees import Terrain
+    from entrolab.problems.decode.trees import ItemGraph
     from entrolab.search.cohorts import DeviceCohort
     from entrolab.search.descent import Restarts
 
     device, rng = torch.device(name), np.random.default_rng(0)
     restarts = Restarts.at_rest(rng.standard_normal((4, 16), np.float32))
     cohort = DeviceCohort(restarts, (2,) * 4, ingleton_ratio("score", "none"), device)
-    joint, terrain = np.eye(3) / 6 + 1 / 18, Terrain.of(np.array([[0, 1], [1, 2]]), np.ones(2), 3)
+    joint, item_graph = (
+        np.eye(3) / 6 + 1 / 18,
+        ItemGraph.of(np.array([[0, 1], [1, 2]]), np.ones(2), 3),
+    )
     code = SoftCode(read_problem(ROOT / "examples/butterfly.yaml"), device)
     logits = {name: torch.ones(*shape, 2, device=device) for name, shape in code.shapes().items()}
     for loop in (
         lambda steps: cohort.advance(0, steps),
         lambda steps: Iteration(Source(joint), device).run([joint], *np.ones((3, 1)), steps),
-        lambda steps: SparseAssignment(terrain, terrain.singletons(2), rng, device).descend(steps),
+        lambda steps: SparseAssignment(item_graph, item_graph.singletons(2), rng, device).descend(
+            steps
+        ),
         lambda steps: code.descend(logits, steps, 1.0),
     ):
         counts = []

@@ -28,7 +28,7 @@ _LEVELS = (
 _MOST_COEFFICIENTS = 700
 
 
-class Skip(NamedTuple):
+class Regression(NamedTuple):
     """Row 0 is the target's and the others are the context's."""
 
     knots: Array
@@ -57,7 +57,9 @@ class Skip(NamedTuple):
         return mean, features.clip(-5, 5)
 
 
-def fit_skip(target: Array, context: Array, warps: bool, least_error: float = 0.0) -> Skip:
+def fit_regression(
+    target: Array, context: Array, warps: bool, least_error: float = 0.0
+) -> Regression:
     """The number of knots is chosen by penalised likelihood. ``least_error`` is in target units."""
     columns = np.c_[target, context].T
     knots, scores = zip(*map(_quantile_knots, columns), strict=True)
@@ -103,7 +105,7 @@ def fit_skip(target: Array, context: Array, warps: bool, least_error: float = 0.
     _, coarse, values = min(map(fit, levels), key=lambda found: found[0])
     # Extra knots on the straight continuation give every function the same size.
     padded = [np.r_[k, k[-1] + (k[-1] - k[0]) * np.arange(1, 1 + KNOTS - len(k))] for k in knots]
-    return Skip(
+    return Regression(
         np.array(padded),
         np.array([_hats(c, p) @ v for c, p, v in zip(coarse, padded, values, strict=True)]),
         np.array([_hats(k, p) @ s for k, p, s in zip(knots, padded, scores, strict=True)]),

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from entrolab.information.channels import Simulator, Slot, draw
-from entrolab.information.regression import KNOTS, Skip, fit_skip
+from entrolab.information.regression import KNOTS, Regression, fit_regression
 from entrolab.information.vectors import Array, membership, subsets
 from entrolab.models import bounds
 from entrolab.models.stacks import Mixtures, Perceptrons
@@ -133,7 +133,7 @@ class Decoders(Estimator):
         self.known = [[c for c in range(self.columns) if c not in s] for s in self.subsets]
         self.chain = [[t == s[-len(t) :] for t in self.subsets] for s in self.subsets]
         self.mixtures = Mixtures(len(slots) * len(self.subsets), self.columns + 1, rng)
-        shape = len(slots), len(self.subsets), len(Skip._fields), self.columns, KNOTS
+        shape = len(slots), len(self.subsets), len(Regression._fields), self.columns, KNOTS
         self.register_buffer("skips", torch.zeros(shape, dtype=torch.float64))
         self.register_buffer("priors", self.tensor(_log_probabilities(slots)))
 
@@ -148,7 +148,9 @@ class Decoders(Estimator):
             if (key := (data[row, :64].tobytes(), term)) not in fitted:  # slots often start alike
                 least = 0.3 * np.diff(slot[subset[0]].points)[0] * self.atoms
                 columns = data[row, :, subset[0]], data[row][:, self.known[term]]
-                fitted[key] = np.array(fit_skip(*columns, warps=not self.atoms, least_error=least))
+                fitted[key] = np.array(
+                    fit_regression(*columns, warps=not self.atoms, least_error=least)
+                )
             self.skips[row, term, :, : 1 + len(self.known[term])] = torch.from_numpy(fitted[key])
 
     def prepare(self, samples: Samples) -> list[Tensor]:
@@ -161,13 +163,13 @@ class Decoders(Estimator):
             enumerate(samples.slots), enumerate(self.subsets)
         ):
             known, law, bins = self.known[term], slot[subset[0]], samples.index[row, :, subset[0]]
-            skip = Skip(*skips[samples.which[row], term, :, : 1 + len(known)])
-            mean, features[row, term][:, [*known, -1]] = skip.predict(data[row][:, known])
+            regression = Regression(*skips[samples.which[row], term, :, : 1 + len(known)])
+            mean, features[row, term][:, [*known, -1]] = regression.predict(data[row][:, known])
             if self.atoms:
-                residuals.append(skip.warp(law.points)[0] - mean[:, None])
+                residuals.append(regression.warp(law.points)[0] - mean[:, None])
                 log_p.append(np.log(law.probabilities[bins]))
             else:
-                warped, log_slope = skip.warp(data[row, :, subset[0]])
+                warped, log_slope = regression.warp(data[row, :, subset[0]])
                 residuals.append(warped - mean)
                 log_p.append(np.log(law.probabilities / law.width)[bins] - log_slope)
             index.append(bins)
@@ -196,18 +198,20 @@ class Decoders(Estimator):
         For mass points it is their logits, (points, samples).
         """
         columns, user = self.known[term], self.subsets[term][0]
-        skip = Skip(*self.skips[slot, term, :, : 1 + len(columns)].cpu().numpy())
+        regression = Regression(*self.skips[slot, term, :, : 1 + len(columns)].cpu().numpy())
         features = np.zeros((1, len(known), self.columns + 1), np.float32)
-        mean, features[0][:, [*columns, -1]] = skip.predict(known)
+        mean, features[0][:, [*columns, -1]] = regression.predict(known)
         member = torch.tensor([slot * len(self.subsets) + term])
         mixture = self.mixtures(self.tensor(features), member)
         if self.atoms:
-            residuals = skip.warp(laws[user].points)[0][:, None, None] - mean
+            residuals = regression.warp(laws[user].points)[0][:, None, None] - mean
             shift = _log_probabilities([laws])[0, user] - self.priors[slot, user].numpy()
             return mixture.log_density(self.tensor(residuals))[:, 0].numpy() + shift[:, None]
         parts = (mixture.log_weights, mixture.means, mixture.log_scales)
         logits, means, log_scales = (part[:, 0].numpy() for part in parts)
-        return WarpedMixture(skip.knots[0], skip.values[0], logits, means + mean, log_scales)
+        return WarpedMixture(
+            regression.knots[0], regression.values[0], logits, means + mean, log_scales
+        )
 
 
 def _log_probabilities(slots: Sequence[Slot]) -> Array:

@@ -11,7 +11,7 @@ from entrolab.errors import NoAnswer
 from entrolab.information.structure import Labels, Method, presented, trimmed
 from entrolab.problems.decode.intervals import best_intervals
 from entrolab.problems.decode.result import DecodeResult
-from entrolab.problems.decode.trees import Terrain, without_isolated
+from entrolab.problems.decode.trees import ItemGraph, without_isolated
 from entrolab.tasks.trees import TreeSearch
 
 
@@ -33,20 +33,20 @@ class DecodeTask(TreeSearch):
         )
         self.graph, self.contiguous = Graph.from_arrays(graph), contiguous
         self.linked, self.edges = without_isolated(self.graph.edges)
-        terrain = Terrain.of(self.edges, self.graph.weights, len(self.linked))
-        self.terrain = replace(terrain, fixed=modules is not None)
+        item_graph = ItemGraph.of(self.edges, self.graph.weights, len(self.linked))
+        self.item_graph = replace(item_graph, fixed=modules is not None)
 
     def search_round(self) -> dict[str, float]:
         if self.contiguous:
             levels = None if self.height == "auto" else self.levels
             n = len(self.linked)
             self.paths = best_intervals(self.edges, self.graph.weights, n, levels, self.count)
-            information = self.terrain.information(self.paths)
+            information = self.item_graph.information(self.paths)
         else:
             information = self.improve()
         assert self.paths is not None
         tops = float(self.paths[:, 0].max() + 1)
-        return {"best": self.terrain.flat_entropy - information, "modules": tops}
+        return {"best": self.item_graph.flat_entropy - information, "modules": tops}
 
     def optimal(self) -> bool:
         return self.contiguous and self.paths is not None

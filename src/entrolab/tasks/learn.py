@@ -11,7 +11,7 @@ from entrolab.errors import NoAnswer
 from entrolab.hardware.parallel import in_threads
 from entrolab.information.structure import Labels, Method
 from entrolab.problems.decode.spaces import information_and_chance, summed
-from entrolab.problems.decode.trees import Terrain, without_isolated
+from entrolab.problems.decode.trees import ItemGraph, without_isolated
 from entrolab.problems.learn.machine import Machine, named_by_members
 from entrolab.problems.learn.neighbours import Metric, are_sets
 from entrolab.problems.learn.result import LearnResult
@@ -90,7 +90,7 @@ class LearnTask(TreeSearch):
     def _adopt(self, edges: Labels) -> None:
         self.edges = edges
         self.linked, local = without_isolated(edges)
-        self.terrain = Terrain.of(local, np.ones(edges.shape[1]), len(self.linked))
+        self.item_graph = ItemGraph.of(local, np.ones(edges.shape[1]), len(self.linked))
 
     def search_round(self) -> dict[str, float]:
         if not self.scores:

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from entrolab.hardware.parallel import in_threads
 from entrolab.hardware.tensors import to_arrays
-from entrolab.information.regression import fit_skip
+from entrolab.information.regression import fit_regression
 from entrolab.information.vectors import Array
 from entrolab.models.bounds import BarberAgakov
 from entrolab.models.stacks import Mixtures
@@ -23,7 +23,7 @@ from entrolab.tasks.trained import TrainedTask
 
 FOLDS = 5
 _STEPS, _BATCH, _PATIENCE, _MOST_ROUNDS = 40, 256, 3, 60
-_MOST_SKIP_ROWS = 30_000
+_MOST_REGRESSION_ROWS = 30_000
 
 
 Term = tuple[int, int, list[int]]
@@ -124,14 +124,16 @@ class MiTask(TrainedTask):
         (_, column, context), rows = self.terms[member // FOLDS], self.orders[member]
         (low, middle, high), masses = self.edges[:, rows, column], self.masses[rows, column]
         known, tied = self.edges[1][rows][:, context], masses > 1.5 / len(rows)
-        seen = slice(self.tested[member % FOLDS], _MOST_SKIP_ROWS + self.held)
+        seen = slice(self.tested[member % FOLDS], _MOST_REGRESSION_ROWS + self.held)
         spread = float(np.mean((high - low).clip(max=2) * tied)) * 0.3
-        skip = fit_skip(middle[seen], known[seen], warps=masses.max() < 0.02, least_error=spread)
-        mean, features = skip.predict(known)
+        regression = fit_regression(
+            middle[seen], known[seen], warps=masses.max() < 0.02, least_error=spread
+        )
+        mean, features = regression.predict(known)
         padded = np.zeros((len(rows), self.masses.shape[1] + 1), np.float32)
         padded[:, [*context, -1]] = features
-        warped, log_slope = skip.warp(middle)
-        ends = [np.where(tied, skip.warp(edge)[0], warped) - mean for edge in (low, high)]
+        warped, log_slope = regression.warp(middle)
+        ends = [np.where(tied, regression.warp(edge)[0], warped) - mean for edge in (low, high)]
         reference = np.where(
             tied, np.log(masses), -(middle**2) / 2 - np.log(2 * np.pi) / 2 - log_slope
         )
@@ -210,11 +212,14 @@ class MiTask(TrainedTask):
 
 def _sharpness(scores: Array, terms: list[Term]) -> float:
     """The first column's share of the estimate, roughly: half of the rows predict the others."""
-    fitted, held = scores[: 2 * _MOST_SKIP_ROWS : 2], scores[1 : 2 * _MOST_SKIP_ROWS : 2]
+    fitted, held = (
+        scores[: 2 * _MOST_REGRESSION_ROWS : 2],
+        scores[1 : 2 * _MOST_REGRESSION_ROWS : 2],
+    )
     total = 0.0
     for sign, column, context in (term for term in terms if term[1] == terms[0][1]):
-        skip = fit_skip(fitted[:, column], fitted[:, context], warps=True)
-        warped, log_slope = skip.warp(held[:, column])
-        errors = warped - skip.predict(held[:, context])[0]
+        regression = fit_regression(fitted[:, column], fitted[:, context], warps=True)
+        warped, log_slope = regression.warp(held[:, column])
+        errors = warped - regression.predict(held[:, context])[0]
         total += sign * np.mean(log_slope + held[:, column] ** 2 / 2 - 4 * np.log1p(errors**2 / 7))
     return float(total)

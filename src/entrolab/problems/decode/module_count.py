@@ -6,28 +6,28 @@ import numpy as np
 
 from entrolab.information.structure import Labels
 from entrolab.problems.decode.moves import contract, renumbered
-from entrolab.problems.decode.trees import Step, Terrain, compact, representatives
+from entrolab.problems.decode.trees import ItemGraph, Step, compact, representatives
 
 
 def with_count(
-    terrain: Terrain, paths: Labels, count: int, step: Step, rng: np.random.Generator
+    graph: ItemGraph, paths: Labels, count: int, step: Step, rng: np.random.Generator
 ) -> Labels:
     """Too few modules are first made too many, by searching as if the graph were smaller."""
-    finer, shrink = replace(terrain, fixed=False), 0.25
+    finer, shrink = replace(graph, fixed=False), 0.25
     while paths[:, 0].max() + 1 < count:
         finer, shrink = replace(finer, log_total=finer.log_total - shrink), 1.5 * shrink
-        paths = terrain.singletons(paths.shape[1])
+        paths = graph.singletons(paths.shape[1])
         if shrink < 30:
             paths = finer.cycle(paths, step, rng)
     while (excess := paths[:, 0].max() + 1 - count) > 0:
-        merged = _merge_cheapest(terrain, paths, max(1, min(excess // 3, (count + excess) // 6)))
+        merged = _merge_cheapest(graph, paths, max(1, min(excess // 3, (count + excess) // 6)))
         paths = compact(np.column_stack([merged[paths[:, 0]], paths[:, 1:]]))
     return paths
 
 
-def _merge_cheapest(terrain: Terrain, paths: Labels, merges: int) -> Labels:
+def _merge_cheapest(graph: ItemGraph, paths: Labels, merges: int) -> Labels:
     """A new number for each top module. Pairs are those linked, and those of similar volume."""
-    items, tops = terrain.items, paths[:, 0].copy()
+    items, tops = graph.items, paths[:, 0].copy()
     if paths.shape[1] > 1:  # edges within a child keep their cost
         children = renumbered(paths[:, 1].copy())
         items, tops = contract(items, children), tops[representatives(children)]
@@ -37,9 +37,9 @@ def _merge_cheapest(terrain: Terrain, paths: Labels, merges: int) -> Labels:
     a = np.concatenate([np.repeat(np.arange(len(volumes)), np.diff(starts)), order[:-1]])
     b = np.concatenate([neighbours, order[1:]])
     link = np.concatenate([weights, np.zeros(len(order) - 1)])
-    saved = inside * (terrain.log_total - np.log(volumes))
+    saved = inside * (graph.log_total - np.log(volumes))
     joined = (inside[a] + inside[b] + 2 * link) * (
-        terrain.log_total - np.log(volumes[a] + volumes[b])
+        graph.log_total - np.log(volumes[a] + volumes[b])
     )
     merged, used = np.arange(len(volumes), dtype=np.int32), set[int]()
     for pair in (saved[a] + saved[b] - joined).argsort(kind="stable")[: 8 * merges]:

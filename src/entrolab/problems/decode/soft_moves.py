@@ -8,7 +8,7 @@ from entrolab.information.structure import Labels
 from entrolab.models.soft_tree import saved_nats
 from entrolab.problems.decode.candidates import memberships, nearby_modules
 from entrolab.problems.decode.moves import renumbered
-from entrolab.problems.decode.trees import Terrain, compact, representatives
+from entrolab.problems.decode.trees import ItemGraph, compact, representatives
 
 _CANDIDATES, _RATE = 5, 1.5
 
@@ -17,25 +17,23 @@ class SparseAssignment(nn.Module):
     """Each item's distribution over a few places in a tree: its own, nearby ones and a new one."""
 
     def __init__(
-        self, terrain: Terrain, paths: Labels, rng: np.random.Generator, device: torch.device
+        self, graph: ItemGraph, paths: Labels, rng: np.random.Generator, device: torch.device
     ) -> None:
         super().__init__()
-        items, n, bottom = terrain.items, len(paths), renumbered(paths[:, -1].copy())
+        items, n, bottom = graph.items, len(paths), renumbered(paths[:, -1].copy())
         nearby = nearby_modules(items, bottom, _CANDIDATES, rng)
         apart = np.column_stack([paths[:, :-1], n + np.arange(n, dtype=np.int32)])
         places = paths[representatives(bottom)][np.where(nearby < 0, nearby[:, :1], nearby)]
         self.places = np.concatenate([places, apart[:, None]], axis=1)
         may_part = (np.bincount(bottom)[bottom] > 1) & (items.own > 0)
-        allowed = np.column_stack(
-            [nearby >= 0, may_part & (paths.shape[1] > 1 or not terrain.fixed)]
-        )
+        allowed = np.column_stack([nearby >= 0, may_part & (paths.shape[1] > 1 or not graph.fixed)])
         start = 0.5 * rng.standard_normal(allowed.shape) + (np.arange(_CANDIDATES + 1) == 0)
 
         def tensor(array: np.ndarray, dtype: torch.dtype = torch.float32) -> Tensor:
             return torch.as_tensor(np.ascontiguousarray(array), dtype=dtype, device=device)
 
         self.logits = tensor(np.where(allowed, start, -np.inf).T)
-        self.volumes, self.log_total = tensor(items.volumes), tensor(np.array([terrain.log_total]))
+        self.volumes, self.log_total = tensor(items.volumes), tensor(np.array([graph.log_total]))
         self.levels = []
         above = np.zeros((n, _CANDIDATES + 1), np.int32)
         for level in range(paths.shape[1]):

@@ -16,15 +16,15 @@ from entrolab.information.structure import Labels, filled, trimmed
 from entrolab.information.vectors import Array
 from entrolab.problems.decode.moves import Items, contract, move, refine, renumbered, savings
 
-Step = Callable[["Terrain", Labels, int], Labels]
-"""Improves the paths of a terrain's items, given how many steps of this cycle came before."""
+Step = Callable[["ItemGraph", Labels, int], Labels]
+"""Improves the paths of a graph's items, given how many steps of this cycle came before."""
 
 _COLD = np.zeros(0)
 _WARM_LEVELS = 5
 
 
 @dataclass(frozen=True)
-class Terrain:
+class ItemGraph:
     """What is being arranged in a tree. If ``fixed``, the number of top modules may not change."""
 
     items: Items
@@ -79,7 +79,7 @@ class Terrain:
         for other in others:
             pieces = np.unique(pieces * len(paths) + other[:, -1], return_inverse=True)[1]
         groups = pieces.astype(np.int32)
-        coarse = Terrain(contract(self.items, groups), self.log_total, self.fixed)
+        coarse = ItemGraph(contract(self.items, groups), self.log_total, self.fixed)
         found = coarse.cycle(compact(paths[representatives(groups)]), step, rng)
         return self.better_parts(paths, found[groups])
 
@@ -98,7 +98,7 @@ class Terrain:
                 groups = modules if groups.max() + 1 > 0.95 * n else groups
                 items, item_of = contract(items, groups), groups[item_of]
                 paths = compact(paths[representatives(groups)])
-            here = Terrain(items, self.log_total, self.fixed)
+            here = ItemGraph(items, self.log_total, self.fixed)
         return found
 
 
@@ -106,9 +106,9 @@ def local_moves(rng: np.random.Generator, temperature: float = 0.0) -> Step:
     """The discrete step. On the finest few levels it first anneals from ``temperature``."""
     heat = temperature * np.array([1, 0.7, 0.4]) if temperature else _COLD
 
-    def step(terrain: Terrain, paths: Labels, steps: int) -> Labels:
+    def step(graph: ItemGraph, paths: Labels, steps: int) -> Labels:
         paths, sweeps = paths.copy(), heat if steps < _WARM_LEVELS else _COLD
-        move(terrain.items, paths, terrain.log_total, sweeps, terrain.fixed, rng)
+        move(graph.items, paths, graph.log_total, sweeps, graph.fixed, rng)
         return paths
 
     return step
@@ -119,11 +119,11 @@ def quick_information(edges: Labels, weights: Array, rng: np.random.Generator) -
     if not len(weights):
         return 0.0
     linked, edges = without_isolated(edges)
-    terrain = Terrain.of(edges, weights, len(linked))
-    paths = terrain.singletons(1)
+    graph = ItemGraph.of(edges, weights, len(linked))
+    paths = graph.singletons(1)
     for _ in range(3 if len(linked) < 4000 else 1):  # a large graph averages its own luck out
-        paths = terrain.cycle(paths, local_moves(rng), rng)
-    return terrain.information(paths)
+        paths = graph.cycle(paths, local_moves(rng), rng)
+    return graph.information(paths)
 
 
 def without_isolated(edges: Labels) -> tuple[Any, Labels]:

@@ -24,7 +24,7 @@ class Abstraction:
     features: tuple[str, ...]  # they include the parent's
 
 
-class Knowledge:
+class SharedFeatures:
     """Row 0 is the root; then come the modules of each level.
 
     For sets, a module has the features of all its points (Eq. 58). For standardised numbers, it has

@@ -15,13 +15,13 @@ from entrolab.errors import InputError
 from entrolab.information.structure import Labels, presented
 from entrolab.information.vectors import Array
 from entrolab.problems.decode.trees import (
-    Terrain,
+    ItemGraph,
     compact,
     local_moves,
     representatives,
     without_isolated,
 )
-from entrolab.problems.learn.abstractions import Knowledge
+from entrolab.problems.learn.abstractions import SharedFeatures
 from entrolab.problems.learn.neighbours import Metric, are_sets
 
 
@@ -62,26 +62,26 @@ class Machine:
         return presented(self.paths, self.height, self.graph.degrees)
 
     @cached_property
-    def knowledge(self) -> Knowledge:
-        return Knowledge(self.table.values, self.tree, self.sets, self.metric)
+    def shared(self) -> SharedFeatures:
+        return SharedFeatures(self.table.values, self.tree, self.sets, self.metric)
 
     @cached_property
     def majorities(self) -> list[str]:
         """The commonest label in each node of the knowledge tree, or else in its parent."""
-        votes: list[Counter[str]] = [Counter() for _ in self.knowledge.parent]
-        for label, rows in zip(self.table.labels, self.knowledge.rows.tolist(), strict=True):
+        votes: list[Counter[str]] = [Counter() for _ in self.shared.parent]
+        for label, rows in zip(self.table.labels, self.shared.rows.tolist(), strict=True):
             for row in (row for row in rows if label and row >= 0):
                 votes[row][label] += 1
         found = [max(sorted(vote), key=vote.__getitem__, default="") for vote in votes]
-        for row, above in enumerate(self.knowledge.parent):
+        for row, above in enumerate(self.shared.parent):
             found[row] = found[row] or found[above]
         return found
 
     def information(self) -> float:
         """The decoding information in bits."""
         linked, edges = without_isolated(self.edges)
-        terrain = Terrain.of(edges, self.graph.weights, len(linked))
-        return terrain.information(compact(self.paths[linked]))
+        item_graph = ItemGraph.of(edges, self.graph.weights, len(linked))
+        return item_graph.information(compact(self.paths[linked]))
 
     def require_fitting(self, values: Array) -> None:
         if self.sets and not are_sets(values):
@@ -89,17 +89,17 @@ class Machine:
 
     def match(self, values: Array) -> Any:
         """The node of the knowledge tree whose abstraction fits each point."""
-        return self.knowledge.match(values if self.sets else self.metric.standardised(values))
+        return self.shared.match(values if self.sets else self.metric.standardised(values))
 
     def place(self, values: Array) -> Any:
         """The node of the knowledge tree that each point would join. Nothing is learnt."""
         degrees = self.graph.degrees
-        guesses = self.knowledge.member[self.match(values)]
+        guesses = self.shared.member[self.match(values)]
         homes = [
             self._link(near, guess, self.paths, degrees)[1]
             for near, guess in zip(self._nearest(values, learning=False), guesses, strict=True)
         ]
-        return self.knowledge.rows[homes].max(axis=1)
+        return self.shared.rows[homes].max(axis=1)
 
     def batch_size(self) -> int:
         """How many points may be observed before the abstractions are derived anew."""
@@ -109,7 +109,7 @@ class Machine:
         """Link each point in turn, then rework the branches that they landed in (§10.1)."""
         n, used, count = len(self.paths), self.edges.shape[1], len(new.names)
         nearest = self._nearest(new.values, learning=True)
-        guesses = self.knowledge.member[self.match(new.values)]
+        guesses = self.shared.member[self.match(new.values)]
         paths = np.pad(self.paths, ((0, count), (0, 0)), constant_values=-1)
         edges = np.pad(self.edges, ((0, 0), (0, nearest.size)))
         degrees = np.pad(self.graph.degrees, (0, count))
@@ -161,7 +161,7 @@ def _rework(
 ) -> None:
     points, within = np.flatnonzero(inside), np.flatnonzero(inside[edges[0]])
     local = np.searchsorted(points, edges[:, within[inside[edges[1, within]]]])
-    part = Terrain.of(local, np.ones(local.shape[1]), len(points), degrees[points])
+    part = ItemGraph.of(local, np.ones(local.shape[1]), len(points), degrees[points])
     part = replace(part, log_total=np.log(degrees.sum()))
     found = part.cycle(compact(paths[points]), local_moves(rng), rng)
     paths[points] = named_by_members(found, points)

@@ -40,11 +40,11 @@ class MachineResult(TreeResult):
 
     def knowledge_tree(self) -> list["Abstraction"]:
         """The root, then every module, each with the features that its points share."""
-        return self.machine.knowledge.tree(self.features)
+        return self.machine.shared.tree(self.features)
 
     def abstraction_tree(self) -> dict[int, int | None]:
         """The parent of each node that adds features, as positions in the knowledge tree."""
-        knowledge = self.machine.knowledge
+        knowledge = self.machine.shared
         merged = knowledge.merged()
         return {int(n): int(merged[knowledge.parent[n]]) if n else None for n in np.unique(merged)}
 
@@ -54,11 +54,11 @@ class MachineResult(TreeResult):
             raise InputError(f"no row has the id {node!r}; the first has {self.nodes[0]!r}")
         point, tree = self.nodes.index(str(node)), self.knowledge_tree()
         own = {self.features[f] for f in np.flatnonzero(self.machine.table.values[point])}
-        rows = self.machine.knowledge.rows[point, ::-1]
+        rows = self.machine.shared.rows[point, ::-1]
         return [own] * self.machine.sets + [set(tree[row].features) for row in rows if row >= 0]
 
     def files(self) -> dict[str, Any]:
-        tree, knowledge = self.knowledge_tree(), self.machine.knowledge
+        tree, knowledge = self.knowledge_tree(), self.machine.shared
         names: dict[int | None, str] = {i: module_name(node) for i, node in enumerate(tree)}
         names[None] = ""
         modules = [
@@ -121,7 +121,7 @@ class ObserveResult(MachineResult):
 
     def files(self) -> dict[str, Any]:
         first, tree = len(self.nodes) - self.observed, self.knowledge_tree()
-        homes = self.machine.knowledge.rows[first:].max(axis=1)
+        homes = self.machine.shared.rows[first:].max(axis=1)
         modules = (module_name(tree[home]) for home in homes)
         rows = zip(self.nodes[first:], modules, self.predicted, strict=True)
         return super().files() | {"observed.csv": as_csv([["node", "module", "predicted"], *rows])}
