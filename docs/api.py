@@ -4,7 +4,8 @@ import inspect
 
 import docstring_parser
 
-from entrolab.commands.base import COMMANDS, SHARED_OPTIONS
+from entrolab.commands.base import COMMANDS
+from entrolab.data.options import SHARED_OPTIONS
 
 
 def inline(text):

@@ -2,18 +2,25 @@
 
 from typing import TYPE_CHECKING, Any
 
-from entrolab.commands.bottleneck import bottleneck
-from entrolab.commands.capacity import capacity
-from entrolab.commands.code import code
-from entrolab.commands.decode import decode, structural_entropy
-from entrolab.commands.entropic import ingleton, target
 from entrolab.commands.examples import examples
-from entrolab.commands.inner_bound import export, inner_bound, inside
-from entrolab.commands.learn import learn, observe
-from entrolab.commands.mi import mi
-from entrolab.commands.questions import check, optimize
+from entrolab.commands.inner_bound import export, inside
 from entrolab.commands.report import report
 from entrolab.commands.resume import resume
+from entrolab.commands.solving import (
+    bottleneck,
+    capacity,
+    check,
+    code,
+    decode,
+    ingleton,
+    inner_bound,
+    learn,
+    mi,
+    observe,
+    optimize,
+    target,
+)
+from entrolab.commands.structural_entropy import structural_entropy
 from entrolab.commands.sweep import sweep
 from entrolab.commands.verify import verify
 from entrolab.errors import InputError, Interrupted

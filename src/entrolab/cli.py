@@ -18,25 +18,19 @@ import docstring_parser
 
 import entrolab
 from entrolab.checkers.verdict import Verdict
-from entrolab.commands.base import (
-    COMMANDS,
-    REPEATED,
-    SEVERAL,
-    Command,
-    RunOptions,
-    TableOptions,
-    nest_trainer,
-)
+from entrolab.commands.base import COMMANDS, Command, nest_trainer
+from entrolab.data.options import REPEATED, SEVERAL, RunOptions, TableOptions
 from entrolab.data.text import parse_yaml
 from entrolab.errors import InputError, Interrupted, WorkerLost
 from entrolab.runtime.cluster import is_lead_process
+from entrolab.runtime.workers import IMPORT_ALLOCATIONS
 
 _CLOSED_PIPE = 141  # 128 + SIGPIPE
 
 
 def console() -> int:
-    """``main`` for a process of its own. Importing torch makes a million objects and no garbage."""
-    gc.set_threshold(200_000)
+    """``main`` for a process of its own."""
+    gc.set_threshold(IMPORT_ALLOCATIONS)
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # not every console has ≥ or ×

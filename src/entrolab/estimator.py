@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from entrolab.commands.learn import learn
+from entrolab.commands.solving import learn
 from entrolab.data.observations import Observations, read_observations
 from entrolab.problems.learn.result import LearnResult
 

@@ -14,6 +14,7 @@ from entrolab.errors import InputError
 if TYPE_CHECKING:
     from entrolab.checkers.verdict import Verdict
     from entrolab.problems.figures import Picture, Run, Table
+    from entrolab.problems.results import Result
     from entrolab.tasks.base import Task
 
 Loaded = TypeVar("Loaded")
@@ -35,7 +36,7 @@ class Problem:
 
     Attributes:
         command: Its name on the command line, in result.json and in checkpoints.
-        task: Builds the task again from the arguments that a checkpoint holds.
+        task: The LightningModule.
         checker: Takes the run folder and the content of its result.json.
         figures: Takes runs of this command, and gives their part of a report.
         published: The record in the literature, or the closed form, for a run's value.
@@ -47,7 +48,7 @@ class Problem:
     """
 
     command: str
-    task: Part[Callable[..., "Task"]]
+    task: Part[Callable[..., "Task[Result]"]]
     checker: Part[Callable[..., "Verdict"]]
     figures: Part[Callable[[list["Run"]], Iterable["Picture | Table"]]]
     published: Part[Callable[["Run"], float | None]] | None = None

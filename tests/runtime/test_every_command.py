@@ -14,7 +14,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 import entrolab
 from entrolab.commands.base import COMMANDS
 from entrolab.problems.bottleneck.iteration import Iteration
-from entrolab.tasks import distribution
+from entrolab.search.parametrisations import Logits
 
 ROOT = Path(__file__).parents[2]
 KILLS = runpy.run_path(str(ROOT / "benchmarks/kills.py"))
@@ -26,11 +26,11 @@ STOPPED = """
 import json, os, signal, sys
 import entrolab.runtime.session, pandas
 from entrolab.cli import main
-from entrolab.runtime.supervisor import Supervisor
+from entrolab.tasks.base import Task
 
 os.replace, replace = lambda *paths: stop("write") or replace(*paths), os.replace
-ending = Supervisor.on_train_batch_end
-Supervisor.on_train_batch_end = lambda *args, **_: stop("round") or ending(*args)
+ending = Task.end_round
+Task.end_round = lambda *args, **options: stop("round") or ending(*args, **options)
 for arguments, number, moment, count in json.loads(sys.argv[1]):
     def stop(now):
         global count
@@ -72,11 +72,8 @@ def test_a_stopped_run_of_each_command_ends_as_if_left_alone(jobs, cli, tmp_path
 
 def test_each_command_on_two_nodes_continues_on_one(jobs, tmp_path):
     (script := tmp_path / "all.py").write_text(
-        "import json, os, sys, torch.distributed\nfrom entrolab.cli import main\n"
-        "torch.distributed.init_process_group('gloo')\n"
-        "status = max([main(words) for words in json.loads(sys.argv[1])])\n"
-        "torch.distributed.barrier()\n"
-        "os._exit(status)"  # gloo's threads may abort an interpreter that is shutting down
+        "import json, sys\nfrom entrolab.cli import main\n"
+        "sys.exit(max([main(words) for words in json.loads(sys.argv[1])]))"
     )
     runs = [
         [*words, "--rounds", "2", "--trainer.accelerator", "cpu", "--out", name]
@@ -102,7 +99,7 @@ def test_each_command_on_two_nodes_continues_on_one(jobs, tmp_path):
 
 
 def test_a_nan_in_one_restart_spares_the_others(monkeypatch):
-    starts, run = distribution.DistributionSearch._starts, Iteration.run
+    starts, run = Logits.first_logits, Iteration.run
 
     def some_nan(*arguments):
         logits = starts(*arguments)
@@ -114,7 +111,7 @@ def test_a_nan_in_one_restart_spares_the_others(monkeypatch):
             self, [symbols[0] * (np.nan if len(symbols) > 1 else 1), *symbols[1:]], *arguments
         )
 
-    monkeypatch.setattr(distribution.DistributionSearch, "_starts", some_nan)
+    monkeypatch.setattr(Logits, "first_logits", some_nan)
     monkeypatch.setattr(Iteration, "run", first_nan)
     assert entrolab.ingleton(rounds=3).value < -0.091
     curve = entrolab.bottleneck(hamming=(6, 0.05), rate=1, tolerance=1e-3)

@@ -82,7 +82,9 @@ os._exit(0)  # gloo's threads may abort an interpreter that is shutting down
 
     from entrolab.tasks.ingleton import IngletonTask
 
-    weights = IngletonTask.load_from_checkpoint(tmp_path / "own.ckpt").saved_cohort["weights.0"]
+    weights = IngletonTask.load_from_checkpoint(tmp_path / "own.ckpt").search.saved_cohort[
+        "weights.0"
+    ]
     assert len(np.unique(weights, axis=0)) == len(weights) == 3
 
 

@@ -13,6 +13,7 @@ from lightning.pytorch.loggers import CSVLogger
 
 import entrolab
 import entrolab.runtime.session  # its libraries set variables as they are imported
+from entrolab.search.distribution import Settings
 from entrolab.tasks.ingleton import IngletonTask
 
 
@@ -47,7 +48,7 @@ def test_a_task_runs_in_a_trainer_of_ones_own(tmp_path):
 
 @pytest.mark.parametrize("model", ["mirror", "cnn"])
 def test_resume_in_the_middle_of_a_cohort(model, tmp_path, monkeypatch):
-    monkeypatch.setattr("entrolab.tasks.distribution._ROUND_CELL_STEPS", 1)
+    monkeypatch.setattr("entrolab.search.distribution.SETTINGS", Settings(round_cost=1))
     options = {"spec": "vamos-ray", "model": model, "population": 5, "wandb": "disabled"}
     entrolab.target(rounds=2, out=tmp_path, **options)
     resumed, straight = entrolab.resume(tmp_path, rounds=5), entrolab.target(rounds=5, **options)

@@ -1,100 +1,28 @@
-"""Builds an inner bound of the four-variable entropy region, and uses one."""
+"""Uses an inner bound of the four-variable entropy region."""
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, Literal, Unpack
+from typing import Unpack
 
 import numpy as np
-from pydantic import Field
 
-from entrolab.commands.base import (
-    Count,
-    Source,
-    Sources,
-    TableOptions,
-    TableRunOptions,
-    command,
-)
-from entrolab.commands.entropic import read_target
+from entrolab.commands.base import command
 from entrolab.data import run_folder
-from entrolab.data.inequalities import read_inequalities
+from entrolab.data.options import Count, Source, TableOptions
 from entrolab.data.polyhedra import cone_file
 from entrolab.data.tables.dialects import Intake
 from entrolab.data.vectors import Order, read_weights
 from entrolab.errors import InputError
 from entrolab.information.pyramid import COORDINATES, RAYS
 from entrolab.information.vectors import Array, entropy_vectors_of_weights
-from entrolab.information.volume import Allowed, Space, rays, space
+from entrolab.information.volume import Space, rays, space
+from entrolab.problems.entropic.instance import read_target
 from entrolab.problems.inner_bound.result import InnerBoundResult, Membership
 from entrolab.problems.results import Written
-from entrolab.search.sizing import require_memory
-from entrolab.search.symbols import embed, used_sizes
 
-MOST_ALPHABET = 12
 MOST_POINTS_WITH_FACETS = 6
 _DENOMINATOR = 10**9
-
-
-@command
-def inner_bound(
-    *,
-    method: Literal["columns", "facets"] = "columns",
-    alphabet: Annotated[int, Field(ge=2, le=MOST_ALPHABET)] | None = None,
-    transform: Allowed = "all",
-    points: Count | None = None,
-    samples: Annotated[int, Field(ge=1, le=2**20)] | None = None,
-    init: Sources = None,
-    inequalities: Source = None,
-    **run: Unpack[TableRunOptions],
-) -> InnerBoundResult:
-    """Grow an inner bound of the four-variable entropy region, and measure its volume.
-
-    Args:
-        method: Column generation from sampled duals, or Zhang et al.'s enumeration of facets.
-        alphabet: The most symbols per variable. Without it, 6.
-        transform: What the bound may do to a point: all of the Matúš-Csirmaz transform, all but
-            its x10 and x11 moves, or none of it. This volume is optimised; all three are reported.
-        points: The most distributions to keep. Without it, 60,000, or as many as init has.
-        samples: Base points per round, in steps of 1024. Without it, 1024 per device and at least
-            2048.
-        init: Runs of inner-bound or ingleton, or their witnesses, to merge and start from.
-        inequalities: A CSV file of more non-Shannon inequalities for the outer bound.
-
-    Returns:
-        The share of the pyramid that is filled, in percent: ``value``, within ``low`` and ``high``
-        with 99% confidence. ``pmfs`` has shape (points, k, k, k, k).
-    """
-    several = isinstance(init, list | tuple) and not any(isinstance(part, list) for part in init)
-    sources = [] if init is None else init if several else [init]
-    batches = [_read_points(source) for source in sources]
-    needed = max((max(batch.shape[1:]) for batch in batches), default=2)
-    size = alphabet or max(6, min(needed, MOST_ALPHABET))
-    if needed > size:
-        raise InputError(f"init uses {needed} symbols, which is more than the alphabet {size}")
-    points = points or max(60_000, sum(map(len, batches)))
-    require_memory(points * (3 * size**4 + 4000), f"{points:,} points", "use fewer --points")
-    start = np.concatenate([embed(batch, (needed,) * 4) for batch in batches]) if batches else None
-    intake = Intake.of(run, inequalities)
-    if inequalities is None:
-        intake.given.refuse("a run without --inequalities")
-    rows = None if inequalities is None else read_inequalities(inequalities, intake)
-
-    from entrolab.runtime.session import solve
-    from entrolab.tasks.inner_bound import CHUNK, InnerBoundTask
-
-    samples = samples or CHUNK * max(2, run["devices"])
-    task = InnerBoundTask(method, size, transform, points, samples, start, rows, run["seed"])
-    return solve(task, run, intake)
-
-
-def _read_points(source: Any) -> Array:
-    weights = read_weights(source, {"pmfs": 5, "pmf": 4})
-    batch = weights[None] if weights.ndim == 4 else weights
-    if not batch.any((1, 2, 3, 4)).all():
-        raise InputError(
-            f"{source if isinstance(source, str | Path) else 'init'}: a point is all zeros"
-        )
-    return batch[:, *(slice(size) for size in used_sizes(batch).max(0))]
+_ROUNDING_MARGIN = 0.1  # of a numerator: far above the error of float64
 
 
 @command
@@ -150,7 +78,7 @@ def export(run: Source, *, out: str | Path, points: Count = 1000) -> Written:
     pmfs, within = _read_bound(run)
     # Rounding a coordinate up adds a little of a base ray, so the point stays in the bound.
     columns = within.points(entropy_vectors_of_weights(pmfs[:points]))
-    numerators = np.ceil(columns * _DENOMINATOR + 0.1)
+    numerators = np.ceil(columns * _DENOMINATOR + _ROUNDING_MARGIN)
     tops = rays(numerators, within)[within.rows :, 1:]
     generators = np.insert(tops, 0, _DENOMINATOR, axis=1) @ RAYS[:, : within.rows + 1].T
     rows = np.concatenate([RAYS[:, 1:].T, generators]).astype(np.int64)
@@ -173,7 +101,7 @@ def export(run: Source, *, out: str | Path, points: Count = 1000) -> Written:
     return Written([Path(out) / name for name in files], notes)
 
 
-def _read_bound(run: Any) -> tuple[Array, Space]:
+def _read_bound(run: Source) -> tuple[Array, Space]:
     if isinstance(run, InnerBoundResult):
         return run.pmfs, space(run.transform)
     if not isinstance(run, str | Path):

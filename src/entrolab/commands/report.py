@@ -4,9 +4,10 @@ import os
 from pathlib import Path
 from typing import Any
 
-from entrolab.commands.base import Sources, command
+from entrolab.commands.base import command
 from entrolab.commands.verify import verify as recheck
 from entrolab.data import run_folder
+from entrolab.data.options import Sources
 from entrolab.errors import InputError
 from entrolab.problems.results import Written
 

@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from entrolab.commands.base import Count, Seconds, Source, Tracking, command, read_options
+from entrolab.commands.base import command, read_options
+from entrolab.data.options import Count, Seconds, Source, Tracking
 from entrolab.data.run_folder import CHECKPOINT, CONFIG, PREVIOUS_CHECKPOINT
 from entrolab.errors import InputError
 from entrolab.problems.results import Result
@@ -47,4 +48,4 @@ def resume(
     changes: dict[str, Any] = {k: v for k, v in {"devices": devices, "wandb": wandb}.items() if v}
     changes |= {} if check_inputs else {"sources": {}}
     unsaved = {"simulator": simulator} if simulator else {}
-    return continue_run(folder, time, rounds, changes, progress, unsaved)
+    return continue_run(folder, time, rounds, changes, progress, unsaved)  # type: ignore[return-value]

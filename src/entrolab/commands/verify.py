@@ -4,7 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from entrolab.checkers.verdict import Refuted, Verdict
-from entrolab.commands.base import Source, command
+from entrolab.commands.base import command
+from entrolab.data.options import Source
 from entrolab.data.run_folder import RESULT, read_result
 from entrolab.errors import InputError
 from entrolab.registry import problem_of

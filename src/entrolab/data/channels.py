@@ -8,23 +8,28 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
-from typing import Any
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
+from entrolab.data.options import Source
 from entrolab.data.tables.cells import Table
 from entrolab.data.tables.dialects import Intake
 from entrolab.data.tables.margins import INDEX_HEADINGS
 from entrolab.data.tables.readers import Reader
 from entrolab.data.text import MOST_BYTES, number, read_text
 from entrolab.errors import Ambiguous, InputError
-from entrolab.information.channels import MAX_USERS
+from entrolab.information.channels import MAX_USERS, Simulator
 from entrolab.information.vectors import Array
 
 SimulatorSource = str | Callable[..., Any]
 """``FILE.py:NAME``, or the function itself."""
 
-MOST_ENTRIES, MOST_OUTPUTS = 2**22, 16
+MOST_ENTRIES = 2**22
+MOST_OUTPUTS = 16
+_ROUNDED_SUM = 0.002  # by which a row of probabilities written to three places may miss 1
+
+Outcome = TypeVar("Outcome")
 
 
 @dataclass
@@ -58,7 +63,7 @@ class _ChannelReader(Reader[Array]):
         return _stochastic(array, source)
 
 
-def read_table(source: Any, intake: Intake | None = None, valued: bool = False) -> Array:
+def read_table(source: Source, intake: Intake | None = None, valued: bool = False) -> Array:
     """p(z | x1, ..., xK) with the output last. A text file is one user's: a row per input."""
     return _ChannelReader(intake or Intake(), valued).read(source)
 
@@ -71,13 +76,17 @@ def _stochastic(table: Array, source: str) -> Array:
         )
     table = np.ascontiguousarray(table)
     sums = table.sum(-1)
-    if table.ndim == 2 and np.allclose(table.sum(0), 1, atol=0.002) and np.ptp(sums) > 0.004:
+    if (
+        table.ndim == 2
+        and np.allclose(table.sum(0), 1, atol=_ROUNDED_SUM)
+        and np.ptp(sums) > 2 * _ROUNDED_SUM
+    ):
         raise InputError(
             f"{source}: its columns sum to 1; transpose it, so that each input has a row"
         )
     for faults, cause in (
         (~(table >= 0).all(-1), "has a negative or missing entry"),
-        (np.abs(sums - 1) > 0.002, "does not sum to 1; the output is the last axis"),
+        (np.abs(sums - 1) > _ROUNDED_SUM, "does not sum to 1; the output is the last axis"),
     ):
         if faults.any():
             inputs = ", ".join(map(str, np.argwhere(faults)[0]))
@@ -85,13 +94,13 @@ def _stochastic(table: Array, source: str) -> Array:
     return table / sums[..., None]
 
 
-def is_simulator(source: Any) -> bool:
+def is_simulator(source: object) -> bool:
     return callable(source) or (
         isinstance(source, str | Path) and bool(re.search(r"\.py(:|$)", str(source)))
     )
 
 
-def fingerprint(source: SimulatorSource) -> str:
+def _fingerprint(source: SimulatorSource) -> str:
     """Changes when the file does. A function passed from Python cannot be fingerprinted."""
     if callable(source):
         return ""
@@ -107,18 +116,22 @@ def _parts(source: str) -> tuple[Path, str]:
     return Path(file), name
 
 
-def load_simulator(
-    source: SimulatorSource, users: int
-) -> Callable[[Array, np.random.Generator], Array]:
+def _defined(source: str) -> Callable[..., Any]:
+    """Run the file of FILE.py:NAME, and return the function."""
+    path, name = _parts(source)
+    read_text(path)  # for its message, if the file cannot be read
+    function = _guarded(source, lambda: runpy.run_path(str(path))).get(name)
+    if not callable(function):
+        raise InputError(f"{path} defines no function named {name}")
+    return function
+
+
+def load_simulator(source: SimulatorSource, users: int) -> Simulator:
     """The user's function of one array per user, and perhaps ``rng``, with its output checked."""
     if callable(source):
         function, place = source, getattr(source, "__name__", "the simulator")
     else:
-        (path, name), place = _parts(source), source
-        read_text(path)
-        function = _guarded(place, lambda: runpy.run_path(str(path))).get(name)
-        if not callable(function):
-            raise InputError(f"{path} defines no function named {name}")
+        function, place = _defined(source), source
     signature = inspect.signature(function)
     wants_rng = "rng" in signature.parameters
     try:
@@ -158,7 +171,23 @@ def load_simulator(
     return simulate
 
 
-def _guarded(place: str, action: Callable[[], Any]) -> Any:
+class UserSimulator:
+    """A loaded simulator that another process can load again from its ``source``."""
+
+    def __init__(self, source: SimulatorSource, users: int) -> None:
+        self.source, self.users = source, users
+        self.simulate = load_simulator(source, users)
+        self.fingerprint = _fingerprint(source)
+
+    def __call__(self, x: Array, rng: np.random.Generator) -> Array:
+        return self.simulate(x, rng)
+
+    def __reduce__(self) -> tuple[type[Self], tuple[SimulatorSource, int]]:
+        return type(self), (self.source, self.users)
+
+
+def _guarded(place: str, action: Callable[[], Outcome]) -> Outcome:
+    """An error in the user's code is bad input, reported with its line."""
     try:
         return action()
     except Exception as error:

@@ -1,5 +1,7 @@
-"""Nested state as tensors for a checkpoint, and as arrays for the search."""
+"""Between torch and NumPy, and out of a caller's torch modes."""
 
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import numpy as np
@@ -17,3 +19,17 @@ def to_tensors(state: Any) -> Any:
 
 def to_arrays(state: Any) -> Any:
     return apply_to_collection(state, torch.Tensor, lambda tensor: tensor.detach().cpu().numpy())
+
+
+@contextmanager
+def own_arithmetic() -> Iterator[None]:
+    """torch's defaults, whatever a Trainer or a caller has set: gradients, float32, no autocast."""
+    with ExitStack() as undo:
+        undo.enter_context(torch.inference_mode(False))
+        undo.enter_context(torch.enable_grad())
+        for device in ("cpu", "cuda"):
+            if torch.is_autocast_enabled(device):
+                undo.enter_context(torch.autocast(device, enabled=False))
+        undo.callback(torch.set_default_dtype, torch.get_default_dtype())
+        torch.set_default_dtype(torch.float32)
+        yield

@@ -1,18 +1,26 @@
-"""Multiple access channels, their input limits, and input laws. Information here is in nats."""
+"""The limits on a channel's inputs, and input laws. Information here is in nats."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import inf
-from typing import Any, Literal, Self
+from typing import Self
 
 import numpy as np
 
 from entrolab.information.vectors import Array
 
-Kind = Literal["gaussian", "optical", "poisson", "table", "simulator"]
-
-BUILT_IN = ("gaussian", "optical", "poisson")
 MAX_USERS = 4
+
+# By the cost's exponent, in units of the limit's root: the law of most entropy has under 1e-6 of
+# its mass beyond this reach.
+_REACH = {1: 15, 2: 6}
+_SPARE = {1: 20, 2: 4}  # under a low limit, the best input is rare and this large
+
+_TILT_STEPS = 200
+_TILT_TOLERANCE = 1e-11  # relative, and all on the side of less cost
+_LEAST_VARIANCE = 1e-6  # relative; with less, Newton's step would be huge
+_TILT_GROWTH = 4  # the most in one step
+_TINY, _HUGE = 1e-300, 1e300
 
 
 @dataclass(frozen=True)
@@ -42,105 +50,44 @@ Simulator = Callable[[Array, np.random.Generator], Array]
 
 
 @dataclass(frozen=True)
-class Channel:
-    """``gaussian`` and ``optical`` add N(0, 1) to Σx; ``poisson`` has mean Σx + dark current."""
+class Limits:
+    """What the users may send."""
 
-    kind: Kind
     peaks: Sequence[float]  # of |x|, in every slot; inf for none
     limits: Sequence[float]  # of the cost, on average over slots; inf for none
     exponent: int  # the cost is x² for a power limit and x for a mean limit
     signed: bool
-    dark_current: float = 0.0
-    table: Any = None  # p(z | x1, ..., xK), the output last
-
-    def __str__(self) -> str:
-        parts: list[str] = [self.kind]
-        if self.kind == "table":
-            *inputs, outputs = self.table.shape
-            parts = [f"a table of {' × '.join(map(str, inputs))} inputs and {outputs} outputs"]
-        else:
-            parts.append("real inputs" if self.signed else "non-negative inputs")
-        cost = "power" if self.exponent == 2 else "mean"
-        for name, limits in (("peak", self.peaks), (cost, self.limits)):
-            if np.isfinite(limits).any():
-                parts.append(f"{name} {', '.join(f'{limit:.6g}' for limit in limits)}")
-        if self.dark_current:
-            parts.append(f"dark current {self.dark_current:g}")
-        return "; ".join(parts)
 
     @property
     def users(self) -> int:
         return len(self.peaks)
 
     @property
-    def additive(self) -> bool:
-        return self.kind in ("gaussian", "optical")
+    def has_peaks(self) -> bool:
+        return bool(np.isfinite(self.peaks).all())
+
+    @property
+    def has_cost_limits(self) -> bool:
+        return bool(np.isfinite(self.limits).all())
 
     def costs(self, points: Array, width: float = 0.0) -> Array:
+        """Of each atom, or the mean over each bin of this ``width``."""
         return points if self.exponent == 1 else points**2 + width**2 / 12
 
     def slot_costs(self, slot: Slot) -> Array:
+        """Each user's mean cost."""
         return np.array([law.probabilities @ self.costs(law.points, law.width) for law in slot])
 
     def span(self, user: int, tails: float = 1.0, spare: float = 0.0) -> tuple[float, float]:
-        """Where to look for a user's input: up to its peak, or ``spare`` beyond where the law of
-        most entropy has under 1e-6 of its mass left."""
-        limit = self.limits[user]
-        reach = 6 * limit**0.5 if self.exponent == 2 else 15 * limit
+        """Where to look for a user's input: up to its peak, or ``spare`` beyond a share ``tails``
+        of the reach of the law of most entropy."""
+        reach = _REACH[self.exponent] * self.limits[user] ** (1 / self.exponent)
         top = min(self.peaks[user], tails * reach + spare)
         return -top if self.signed else 0.0, top
 
     def exact_span(self, user: int) -> tuple[float, float]:
-        """Wider, since under a low limit the best input is rare and large."""
-        return self.span(user, spare=4 if self.exponent == 2 else 20)
-
-    def grid(self, user: int, step: float, most: float = inf, top: float | None = None) -> Array:
-        """Inputs ``step`` noise deviations apart, ends included; a table's own symbols."""
-        if self.kind == "table":
-            return np.arange(self.table.shape[user], dtype=float)
-        low, high = self.exact_span(user)
-        ends = self.in_noise_units(np.array([low, top or high]))
-        even = np.linspace(
-            ends[0], ends[1], int(min(most, 2 * np.ceil((ends[1] - ends[0]) / step / 2) + 1))
-        )
-        points = (even / 2) ** 2 - self.dark_current if self.kind == "poisson" else even
-        points[[0, -1]] = low, top or high
-        return np.unique(points.clip(low, top or high))
-
-    def in_noise_units(self, x: Array) -> Array:
-        return 2 * np.sqrt(x + self.dark_current) if self.kind == "poisson" else x
-
-    def pooled(self, users: Sequence[int]) -> Self:
-        """One sender who can do whatever these users' sum can, with the others silent."""
-        roots = sum(self.limits[user] ** (1 / self.exponent) for user in users)
-        peak = sum(self.peaks[user] for user in users)
-        return replace(self, peaks=[peak], limits=[roots**self.exponent])
-
-
-def make_channel(
-    channel: Any,
-    power: Sequence[float] | None = None,
-    peak: Sequence[float] | None = None,
-    mean: Sequence[float] | None = None,
-    dark_current: float = 0.0,
-    nonnegative: bool = False,
-    **_: Any,
-) -> Channel:
-    """From the options of ``capacity``. ``channel`` is a name, a table or a simulator's label."""
-    table = None if isinstance(channel, str) else np.asarray(channel)
-    kind: Any = "table" if table is not None else channel if channel in BUILT_IN else "simulator"
-    users = len(power or peak or mean or ()) if table is None else table.ndim - 1
-    signed = kind in ("gaussian", "simulator") and not (nonnegative or mean)
-    exponent = 2 if power or (signed and not mean) else 1
-    return Channel(
-        kind,
-        peak or [inf] * users,
-        power or mean or [inf] * users,
-        exponent,
-        signed,
-        dark_current,
-        table,
-    )
+        """With room for the rare, large inputs that are best under a low limit."""
+        return self.span(user, spare=_SPARE[self.exponent])
 
 
 @dataclass(frozen=True)
@@ -160,35 +107,34 @@ class Converse:
 
 
 def tilted(
-    logits: Array, costs: Array, shares: Array, limit: Any, tilt: Array
+    logits: Array, costs: Array, shares: Array, limit: float, tilt: Array
 ) -> tuple[Array, Array]:
     """The log-probabilities nearest to ``logits``, (..., slots, points), that meet a cost limit.
 
     They are logits - θ·costs for the least θ ≥ 0 at which the average over slots, by ``shares``,
     is within ``limit``. Also returns θ, for which ``tilt`` is a first guess.
     """
+    limit = min(limit, _HUGE)
     low, high = np.zeros_like(tilt), np.full_like(tilt, inf)
-    for _ in range(200):
+    for _ in range(_TILT_STEPS):
         logs = logits - tilt[..., None, None] * costs
         logs -= logs.max(-1, keepdims=True)
         weights = np.exp(logs)
         total = weights.sum(-1)
         means = (weights * costs).sum(-1) / total
-        average = (shares * means).sum(-1) + 1e-300
-        excess = np.log(average / limit) + 1e-11  # so that rounding errs towards less
-        active = (np.abs(excess) > 1e-11) & ((excess > 0) | (tilt > 0))
+        average = (shares * means).sum(-1) + _TINY
+        excess = np.log(average / limit) + _TILT_TOLERANCE
+        active = (np.abs(excess) > _TILT_TOLERANCE) & ((excess > 0) | (tilt > 0))
         if not active.any():
             break
         low, high = np.where(excess > 0, tilt, low), np.where(excess > 0, high, tilt)
         variance = (shares * ((weights * costs**2).sum(-1) / total - means**2)).sum(-1)
-        newton = (tilt + excess * average / np.maximum(variance, 1e-6 * average**2 + 1e-300)).clip(
-            0
-        )
-        newton = np.minimum(newton, 4 * tilt + 4 / np.maximum(limit, 1e-300))
+        variance = np.maximum(variance, _LEAST_VARIANCE * average**2 + _TINY)
+        newton = (tilt + excess * average / variance).clip(0)
+        newton = np.minimum(newton, _TILT_GROWTH * tilt + _TILT_GROWTH / max(limit, _TINY))
         bracketed = (newton < high) & ((newton > low) | (low == 0))
-        tilt = np.where(
-            active, np.where(bracketed, newton, (low + np.minimum(high, 1e300)) / 2), tilt
-        )
+        bisection = (low + np.minimum(high, _HUGE)) / 2
+        tilt = np.where(active, np.where(bracketed, newton, bisection), tilt)
     return logs - np.log(total)[..., None], tilt
 
 

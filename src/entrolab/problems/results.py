@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
 
+from entrolab.data.options import Units
 from entrolab.data.run_folder import FORMAT, WITNESS
 from entrolab.data.text import aligned
 from entrolab.information.vectors import Array
@@ -16,8 +17,6 @@ from entrolab.information.vectors import Array
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from pandas import DataFrame
-
-Units = Literal["bits", "nats"]
 
 IN_WITNESS = {"witness": True}
 """Field metadata: stored in witness.npz, not in result.json."""

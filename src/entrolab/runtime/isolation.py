@@ -7,15 +7,15 @@ import threading
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any
 
 import torch
+from lightning.pytorch.utilities import rank_zero_only
 from threadpoolctl import threadpool_limits
 
 
 @contextmanager
 def isolated() -> Iterator[None]:
-    """Quieten Lightning, and afterwards undo its changes to the environment and process group."""
+    """Quieten Lightning, and afterwards undo its changes to the environment and to torch."""
     with ExitStack() as undo:
         undo.enter_context(warnings.catch_warnings())
         warnings.filterwarnings("ignore", module=r"lightning\b")
@@ -27,13 +27,14 @@ def isolated() -> Iterator[None]:
         undo.callback(torch.set_num_threads, torch.get_num_threads())
         # The matrices here are small: BLAS threads would only spin beside the kernel's own.
         undo.enter_context(threadpool_limits(1, "blas"))
-        if not torch.distributed.is_initialized():
-            undo.callback(_leave_process_group)
+        # A Trainer would seed the caller's generators again, and overwrite the caller's rank.
+        os.environ.pop("PL_GLOBAL_SEED", None)
+        undo.callback(setattr, rank_zero_only, "rank", rank_zero_only.rank)  # type: ignore[attr-defined]
         yield
 
 
 @contextmanager
-def handling_signals(handler: Callable[[int, Any], None]) -> Iterator[None]:
+def handling_signals(handler: Callable[[int, object], None]) -> Iterator[None]:
     with ExitStack() as undo:
         if threading.current_thread() is threading.main_thread():
             for number in (signal.SIGINT, signal.SIGTERM):
@@ -46,8 +47,3 @@ def _restore_environment(saved: dict[str, str]) -> None:
     for name in set(os.environ) - set(saved) - {"WANDB_SERVICE"}:
         del os.environ[name]
     os.environ.update(saved)
-
-
-def _leave_process_group() -> None:
-    if torch.distributed.is_initialized():
-        torch.distributed.destroy_process_group()

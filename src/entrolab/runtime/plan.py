@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from entrolab.problems.results import Units
+from entrolab.data.options import Units
 
 
 @dataclass(frozen=True)

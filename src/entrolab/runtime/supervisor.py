@@ -1,37 +1,59 @@
 """What happens between rounds: logging, checkpoints, and the decision to stop."""
 
 import sys
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from dataclasses import asdict, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import monotonic
-from typing import Any
+from typing import Any, Self
 
-from lightning import Callback, LightningModule, Trainer
+from lightning import LightningModule, Trainer
+from lightning.pytorch.callbacks import Checkpoint
 
 from entrolab.data import run_folder
 from entrolab.errors import NoAnswer
 from entrolab.problems.results import Result
+from entrolab.runtime.loggers import MetricsLogger, RoundLogger
 from entrolab.runtime.plan import Plan
-from entrolab.runtime.progress import ProgressDisplay
-from entrolab.runtime.tracking import MetricsFile, WandbRun
+from entrolab.runtime.progress import ProgressLogger
+from entrolab.runtime.tracking import WandbRunLogger
 from entrolab.tasks.base import Task
 
 _FIRST_INTERVAL = 5.0
 
 
-class Supervisor(Callback):
-    """Runs on every rank. Rank 0 keeps the clock and writes; any rank may receive the signal."""
+class Supervisor(Checkpoint):
+    """Runs on every rank. Rank 0 keeps the clock and writes; any rank may receive the signal.
 
-    def __init__(self, task: Task, plan: Plan, folder: Path | None, progress: bool) -> None:
-        self.task, self.plan, self.folder, self.shows_progress = task, plan, folder, progress
+    Lightning calls a ``Checkpoint`` after the module and all other callbacks have had their turn.
+    Use it as a context manager, which closes its ``loggers``.
+    """
+
+    def __init__(self, task: Task[Result], plan: Plan, folder: Path | None, progress: bool) -> None:
+        self.task, self.plan, self.folder = task, plan, folder
         self.received = self.signal = 0  # by this rank, and as agreed by all
         self.started: float | None = None
         self.saved_at = plan.seconds
-        self.sinks: list[MetricsFile | WandbRun | ProgressDisplay] = []
-        self.wandb: WandbRun | None = None
+        self.rounds_seen = 0
         self.resources = ExitStack()
+        self.opened: list[RoundLogger] = []
+        self.loggers: list[RoundLogger] = [MetricsLogger(folder)] if folder else []
+        self.wandb, command = None, task.instance.command
+        if folder or plan.wandb == "online":
+            place = folder or self.resources.enter_context(TemporaryDirectory(prefix=f"{command}-"))
+            self.wandb = WandbRunLogger(plan, Path(place), command)
+            self.loggers.append(self.wandb)
+        if progress:
+            self.loggers.append(ProgressLogger(command, plan))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        with self.resources:
+            for logger in self.opened:
+                self.resources.callback(logger.close, failed=error is not None)
 
     def seconds(self) -> float:
         return self.plan.seconds + (monotonic() - self.started if self.started else 0.0)
@@ -39,28 +61,42 @@ class Supervisor(Callback):
     def on_signal(self, number: int, frame: object) -> None:
         self.received = number
 
-    def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+    def on_fit_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self.rounds_seen = self.task.rounds
         if self.folder and self.task.rounds == 0:
             self._checkpoint(trainer)  # first of all, so that any folder in use can be resumed
-        if self.folder and trainer.is_global_zero:
-            files = {f"{name}.npz": arrays for name, arrays in self.task.inputs().items()}
-            files[run_folder.CONFIG] = self._config()
-            run_folder.write(
-                self.folder, {k: v for k, v in files.items() if not (self.folder / k).exists()}
-            )
-        if trainer.is_global_zero:
-            self._open_sinks()
+        if not trainer.is_global_zero:
+            return
+        if folder := self.folder:
+            files = self.task.instance.files() | {run_folder.CONFIG: self._config()}
+            run_folder.write(folder, {k: v for k, v in files.items() if not (folder / k).exists()})
+        for logger in self.loggers:
+            self.opened.append(logger)
+            logger.open(self.task.rounds)
+            logger.log_hyperparams({"command": self.task.instance.command, **self._run_options()})
+
+    def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self.started = monotonic()
         if self.plan.is_spent(self.task.rounds, self.plan.seconds):
             trainer.should_stop = True
 
     def on_train_batch_end(self, trainer: Trainer, *_: Any, **__: Any) -> None:
-        signals, clocks = zip(*self.task.gather((self.received, self.seconds())), strict=True)
+        self._between_rounds(trainer)
+
+    def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self._between_rounds(trainer)
+
+    def _between_rounds(self, trainer: Trainer) -> None:
+        """A search ends a round with each batch, and a trained task with each epoch."""
+        if self.task.rounds == self.rounds_seen:
+            return
+        self.rounds_seen = self.task.rounds
+        signals, clocks = zip(*self.task.ranks.gather((self.received, self.seconds())), strict=True)
         self.signal, seconds = max(signals), clocks[0]
-        for sink in self.sinks:
-            sink.append(
-                {"step": self.task.rounds, "seconds": round(seconds, 3), **self.task.latest}
-            )
+        logged = {name: float(value) for name, value in trainer.callback_metrics.items()}
+        for logger in self.opened:
+            logger.log_metrics(logged)
+            logger.end_round(self.task.rounds, seconds)
         if self.signal or self.plan.is_spent(self.task.rounds, seconds):
             trainer.should_stop = True
         elif self.folder and seconds - self.saved_at >= self._interval():
@@ -85,9 +121,8 @@ class Supervisor(Callback):
             more = f"entrolab resume {self.folder} --time 60" if self.folder else "more time"
             raise NoAnswer(f"{error}; try {more}") from None
         result = replace(
-            answer.in_units(self.plan.units),
+            answer,
             status="finished" if finished else "interrupted",
-            rounds=self.task.rounds,
             solve_seconds=self.seconds(),
             read=self.plan.read,
             out=self.folder,
@@ -112,9 +147,7 @@ class Supervisor(Callback):
             shown = Presentation.of(folder)
             run_folder.write(folder, shown.pictures if self.task.draws else {})
             if wandb:
-                wandb.present(
-                    shown, folder, self.plan.upload, [f"{k}.npz" for k in self.task.inputs()]
-                )
+                wandb.present(shown, folder, self.plan.upload, list(self.task.instance.files()))
         except Exception as error:  # the answer is saved, and matters more
             print(f"entrolab: could not draw the run's figures: {error!r}", file=sys.stderr)
 
@@ -130,40 +163,28 @@ class Supervisor(Callback):
 
     def _config(self) -> dict[str, Any]:
         """The options that repeat what has been done: the rounds, not the time they took."""
-        plan, done = self.plan, self.task.rounds
-        return {
-            "command": self.task.command,
-            **self.task.arguments,
-            **{name: f"{name}.npz" for name in self.task.inputs()},
-            **({"dialect": plan.dialect} if plan.dialect else {}),
-            "rounds": done or plan.rounds,
-            "time": None if done else plan.time,
-            "devices": self.task.trainer.world_size,
-            **{k: getattr(plan, k) for k in ("units", "wandb", "group", "checkpoint_every")},
-            "tags": list(plan.tags),
+        config = self.task.instance.config()
+        if self.plan.dialect:
+            config["dialect"] = self.plan.dialect
+        config |= self._run_options()
+        if self.task.rounds:
+            config |= {"rounds": self.task.rounds, "time": None}
+        return config
+
+    def _run_options(self) -> dict[str, Any]:
+        names = "rounds", "time", "wandb", "group", "checkpoint_every"
+        return {name: getattr(self.plan, name) for name in names} | {
+            "devices": self.task.ranks.count,
+            "tags": list(self.plan.tags),
             "trainer": self._plain_trainer(),
         }
 
     def _plain_trainer(self) -> dict[str, Any]:
         """Objects such as callbacks can be passed from Python, but cannot be saved."""
 
-        def is_plain(value: Any) -> bool:
+        def is_plain(value: object) -> bool:
             if isinstance(value, list | dict):
                 return all(map(is_plain, value.values() if isinstance(value, dict) else value))
             return isinstance(value, int | float | str | None)
 
         return {key: value for key, value in self.plan.trainer.items() if is_plain(value)}
-
-    def _open_sinks(self) -> None:
-        plan, command, enter = self.plan, self.task.command, self.resources.enter_context
-        if self.folder:
-            self.sinks.append(MetricsFile(self.folder, self.task.rounds))
-        if self.folder or plan.wandb == "online":
-            folder = self.folder or Path(enter(TemporaryDirectory(prefix=f"{command}-")))
-            self.wandb = enter(closing(WandbRun(plan, folder, command)))
-            config = self._config() | {"rounds": plan.rounds, "time": plan.time}
-            config.pop("dialect", None)  # it names the user's file
-            self.wandb.configure(config)
-            self.sinks.append(self.wandb)
-        if self.shows_progress:
-            self.sinks.append(enter(closing(ProgressDisplay(command, plan))))

@@ -1,47 +1,39 @@
-"""Where a run's metrics go: metrics.csv, which survives a kill, and Weights & Biases."""
+"""A run's record in Weights & Biases."""
 
 import io
 import os
-import re
 import sys
+from argparse import Namespace
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from entrolab.data.run_folder import CHECKPOINT, METRICS, write
+from entrolab.data.run_folder import CHECKPOINT, METRICS
+from entrolab.runtime.loggers import RoundLogger
 from entrolab.runtime.plan import Plan
+from entrolab.search.rounds import Metrics
 
 if TYPE_CHECKING:
     from entrolab.reporting.page import Presentation
 
-_ROW = re.compile(r"\d+(,-?([\d.]+(e[-+]\d+)?|inf|nan))*\n")
 
-
-class MetricsFile:
-    def __init__(self, folder: Path, rounds_done: int) -> None:
-        """Forget the rows after ``rounds_done``: those rounds were lost and will run again."""
-        self.path = folder / METRICS
-        text = self.path.read_text("ascii", "replace") if self.path.exists() else ""
-        lines = text.splitlines(keepends=True)
-        whole = filter(_ROW.fullmatch, lines[1:])  # a kill or a bad disk may have spoilt some
-        rows = [line for line in whole if int(line.partition(",")[0]) <= rounds_done]
-        self.has_header = bool(rows)
-        write(folder, {METRICS: "".join(lines[:1] + rows) if rows else ""})
-
-    def append(self, row: dict[str, float]) -> None:
-        with self.path.open("a") as file:
-            header = "" if self.has_header else ",".join(row) + "\n"
-            file.write(header + ",".join(map(str, row.values())) + "\n")
-        self.has_header = True
-
-
-class WandbRun:
+class WandbRunLogger(RoundLogger):
     """One W&B run across resumes. Its first failure is reported and ends it; the search goes on."""
 
     def __init__(self, plan: Plan, folder: Path, command: str) -> None:
+        super().__init__()
+        self.plan, self.folder, self.command = plan, folder, command
         self.run: Any = None
+        self.active = False
+
+    @property
+    def experiment(self) -> Any:
+        """The ``wandb.Run``, on rank 0 while the Trainer fits."""
+        return self.run
+
+    def open(self, rounds_done: int) -> None:
         self.active = True
-        self._guarded(lambda: self._start(plan, folder, command))
+        self._guarded(lambda: self._start(self.plan, self.folder, self.command))
 
     def _start(self, plan: Plan, folder: Path, command: str) -> None:
         os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
@@ -75,10 +67,10 @@ class WandbRun:
         # W&B's own step restarts at an offline resume.
         self.run.define_metric("*", step_metric="step")
 
-    def configure(self, config: dict[str, Any]) -> None:
-        self._guarded(lambda: self.run.config.update(config, allow_val_change=True))
+    def log_hyperparams(self, params: dict[str, Any] | Namespace, *_: Any, **__: Any) -> None:
+        self._guarded(lambda: self.run.config.update(params, allow_val_change=True))
 
-    def append(self, row: dict[str, float]) -> None:
+    def write_row(self, row: Metrics) -> None:
         self._guarded(lambda: self.run.log(row))
 
     def summarise(self, record: dict[str, Any]) -> None:
@@ -119,9 +111,9 @@ class WandbRun:
             if groups[kind]:
                 self.run.log_artifact(artifact)
 
-    def close(self) -> None:
+    def close(self, failed: bool) -> None:
         self.active = self.run is not None
-        self._guarded(lambda: self.run.finish())
+        self._guarded(lambda: self.run.finish(int(failed)))
 
     def _guarded(self, action: Callable[[], object]) -> None:
         try:

@@ -7,47 +7,50 @@ function call cannot allow. These workers are sent the job instead, and die with
 import gc
 import os
 import pickle
-import signal
 import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from entrolab.errors import WorkerLost
 
+IMPORT_ALLOCATIONS = 200_000
+"""Between garbage collections. Importing torch makes a million objects and no garbage."""
+
 _GRACE_SECONDS = 30
+_DYING_SECONDS = 0.2  # a worker's connection breaks just before its end is known
 
 
 @contextmanager
-def workers(job: Callable[[int], object], ranks: range) -> Iterator[None]:
-    """Run ``job(rank)`` in one new process per rank, for the length of the block."""
-    payload = pickle.dumps(pickle.dumps(job)) if ranks else b""  # received first, loaded later
+def workers(jobs: Sequence[Callable[[], object]]) -> Iterator[None]:
+    """Run each job in a new process, for the length of the block."""
     environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
     processes = [
         subprocess.Popen(
-            [sys.executable, "-m", __name__, str(rank)],
+            [sys.executable, "-m", __name__],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=environment,
             start_new_session=True,  # Ctrl-C reaches the lead process, which stops all in step
         )
-        for rank in ranks
+        for _ in jobs
     ]
     over = threading.Event()
     for process in processes:
         threading.Thread(target=_watch, args=(process, over), daemon=True).start()
     try:
-        for process in processes:
+        for process, job in zip(processes, jobs, strict=True):
             assert process.stdin
-            process.stdin.write(payload)
+            process.stdin.write(pickle.dumps(pickle.dumps(job)))  # received first, loaded later
             process.stdin.flush()
         if not all(process.stdout and process.stdout.read(1) for process in processes):
             raise WorkerLost
         yield
     except (RuntimeError, BrokenPipeError) as error:
-        time.sleep(0.2 * bool(processes))  # its connection breaks just before its end is known
+        if processes:
+            time.sleep(_DYING_SECONDS)
         if any(process.poll() for process in processes):
             raise WorkerLost from error
         raise
@@ -66,7 +69,7 @@ def _watch(process: "subprocess.Popen[bytes]", over: threading.Event) -> None:
         os._exit(1)
 
 
-def _work(rank: int) -> None:
+def _work() -> None:
     ready = os.dup(1)
     os.dup2(2, 1)  # nobody reads the pipe after the one byte, so printing must go elsewhere
     try:
@@ -76,14 +79,14 @@ def _work(rank: int) -> None:
 
     def follow_parent() -> None:
         os.read(sys.stdin.fileno(), 1)
-        os.kill(os.getpid(), signal.SIGKILL)
+        os._exit(1)
 
     threading.Thread(target=follow_parent, daemon=True).start()
     job = pickle.loads(packed)  # this imports torch, for seconds in which the parent may die
     os.write(ready, b"1")
-    job(rank)
+    job()
 
 
 if __name__ == "__main__":
-    gc.set_threshold(200_000)  # collecting during the imports would cost a second
-    _work(int(sys.argv[1]))
+    gc.set_threshold(IMPORT_ALLOCATIONS)
+    _work()

@@ -14,11 +14,16 @@ from entrolab.information.vectors import Array
 from entrolab.models.entropy import RatioLoss, entropy_vectors
 from entrolab.models.generators import CNN, MLP
 from entrolab.search.descent import Restarts, advance
-from entrolab.search.kernel import Rule
+from entrolab.search.kernel import LEAST_SHARE, Rule
 from entrolab.search.sizing import Shape, runs_singly
 
-MIRROR_LIFE = 200
 NETWORK_LIFE = 2000
+"""Steps of Adam. Its rate falls to 0 over the second half."""
+
+# Small atoms have small, shrinking gradients; a short memory lets Adam keep up with them.
+_BETAS = (0.9, 0.9)
+_EPSILON = 1e-12
+_LEAST_SLOPE = 1e-18
 
 
 class Cohort(ABC):
@@ -72,15 +77,14 @@ class DeviceCohort(Cohort):
             h = entropy_vectors(pmfs.view(-1, *self.shape))
             values = self.loss(h)
             if previous is not None:
-                share.mul_(torch.where(previous < values, rule.backoff, rule.growth)).clamp_(
-                    1e-6, 1
-                )
+                share.mul_(torch.where(previous < values, rule.backoff, rule.growth))
+                share.clamp_(LEAST_SHARE, 1)
             previous = values.detach()
             if step == steps:
                 break
             slope, gradient = torch.autograd.grad(values.sum(), [h, pmfs])
             gradient = gradient - (gradient * pmfs.detach()).sum(1, keepdim=True)
-            rate = rule.rate * share / slope.norm(dim=1).clamp_min(1e-18)
+            rate = rule.rate * share / slope.norm(dim=1).clamp_min(_LEAST_SLOPE)
             velocity.mul_(rule.momentum).sub_(gradient * rate[:, None])
             logits.add_(velocity)
         return to_arrays(previous)
@@ -106,8 +110,7 @@ class NetworkCohort(Cohort):
     ) -> None:
         self.network = (CNN if model == "cnn" else MLP)(shape, streams).to(device)
         self.shape, self.loss, self.rate = shape, RatioLoss(ratio).to(device), learning_rate
-        # Small atoms have small, shrinking gradients; a short memory lets Adam keep up with them.
-        self.adam = torch.optim.Adam(self.network.parameters(), betas=(0.9, 0.9), eps=1e-12)
+        self.adam = torch.optim.Adam(self.network.parameters(), betas=_BETAS, eps=_EPSILON)
         self.offset = torch.zeros_like(self.network())
         self.tensors: dict[str, Tensor] = {"offset": self.offset}
         for name, parameter in self.network.named_parameters():

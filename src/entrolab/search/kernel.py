@@ -19,6 +19,9 @@ from entrolab.information.objectives import SMALLEST_DENOMINATOR
 from entrolab.information.vectors import Array, marginal_tree, subsets
 
 _CHUNK = 512  # float32 sums are taken in two levels, or large tables would lose digits
+_TINY = 1e-36  # under a square root, so that a norm of 0 has a gradient
+LEAST_SHARE = 1e-6
+"""Of the rule's rate, to which a restart may back off."""
 
 
 class Rule(NamedTuple):
@@ -29,6 +32,10 @@ class Rule(NamedTuple):
     growth: float = 1.05  # of a restart's rate after a step that helped, up to ``rate``
     backoff: float = 0.7  # of its rate after a step that did not
     floor: float = -40.0  # the least logit, the largest being 0: dead cells can still revive
+
+
+Forms = tuple[Array, Array, Array, Array, Array, Array]
+"""The fields of a ``Ratio``, in order. Only ``top`` has lanes."""
 
 
 class Layout(NamedTuple):
@@ -104,7 +111,7 @@ def _entropies(logits: Array, peak: Any, floor: float, plan: Layout, work: Array
 @njit(inline="always")
 def _add_norm(matrix: Array, hinges: Array, h: Array, gradient: Array) -> Any:
     """Return ‖matrix h‖ and set ``gradient`` to its gradient."""
-    square = fill(h, 1e-36)
+    square = fill(h, _TINY)
     for j in range(len(h)):
         store(gradient, j, fill(h, 0.0))
     for i in range(len(matrix)):
@@ -125,7 +132,7 @@ def _add_norm(matrix: Array, hinges: Array, h: Array, gradient: Array) -> Any:
 
 
 @njit(inline="always")
-def _ratio(ratio: Any, h: Array, slope: Array, scratch: Array) -> Any:
+def _ratio(ratio: Forms, h: Array, slope: Array, scratch: Array) -> Any:
     """Return f(h) and set ``slope`` to the direction of its gradient in h."""
     top, top_norm, bottom, bottom_norm, constants, hinges = ratio
     numerator = _add_norm(top_norm, hinges, h, slope) + constants[0]
@@ -134,7 +141,7 @@ def _ratio(ratio: Any, h: Array, slope: Array, scratch: Array) -> Any:
         numerator += load(top, j) * load(h, j)
         denominator += load(h, j) * bottom[j]
     value = numerator / if_less(SMALLEST_DENOMINATOR, denominator, denominator, 1.0)
-    square = fill(h, 1e-36)
+    square = fill(h, _TINY)
     for j in range(len(h)):
         entry = load(slope, j) + load(top, j) - value * (load(scratch, j) + bottom[j])
         store(slope, j, entry)
@@ -170,7 +177,7 @@ def descend(
     logits: Array,
     velocity: Array,
     status: Array,
-    ratio: Any,
+    ratio: Forms,
     plan: Layout,
     rule: Rule,
     steps: int,
@@ -195,7 +202,7 @@ def descend(
         value = _ratio(ratio, h, slope, scratch)
         if step > 0:
             share = share * if_less(previous, value, rule.backoff, rule.growth)
-            share = if_less(share, 1.0, if_less(share, 1e-6, 1e-6, share), 1.0)
+            share = if_less(share, 1.0, if_less(share, LEAST_SHARE, LEAST_SHARE, share), 1.0)
         previous = value
         if step == steps:
             break

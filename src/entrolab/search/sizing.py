@@ -1,8 +1,9 @@
 """How many restarts run at once, and whether they fit in memory. Imports no numerical back end."""
 
+from dataclasses import dataclass
 from math import prod
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import psutil
 
@@ -14,10 +15,30 @@ Shape = tuple[int, ...]
 COHORT_CELLS = 640_000
 """Restarts times table cells that two CPU cores take through a whole descent in about 50 ms."""
 
-LEAST_CURVE_POINTS = 40
-
 _MOST_BLOCK_CELLS = 2_000_000
 _RUNGS = (2, 3, 4, 6, 8, 12, 20)
+
+
+@dataclass(frozen=True)
+class _Populations:
+    block: int = 32  # restarts that the CPU kernel runs side by side
+    most_on_cpu: int = 1024
+    most_networks: int = 32
+    gpu_networks: int = 8  # times as many on a GPU
+    gpu_restarts: int = 64  # likewise
+    most_on_gpu: int = 32_768
+
+
+class _Bytes(NamedTuple):
+    """For each cell of the tables, from measured peaks."""
+
+    shared: int  # float64 copies of the best
+    restart: int
+
+
+_POPULATIONS = _Populations()
+_IN_BLOCKS, _SINGLY = _Bytes(600, 24), _Bytes(80, 40)
+_NETWORK_BYTES = {"cnn": 160, "mlp": 1700}
 
 
 def table_cells(shape: Shape) -> int:
@@ -37,21 +58,23 @@ def ladder(shape: Shape, smallest: int) -> list[Shape]:
 
 
 def usual_population(shape: Shape, model: Model = "mirror", gpus: int = 0) -> int:
+    """The restarts of a cohort, over all ranks, if memory allows."""
+    limits, cells = _POPULATIONS, table_cells(shape)
     if model != "mirror":
-        return max(1, min(32, COHORT_CELLS // table_cells(shape))) * max(1, 8 * gpus)
+        on_cpu = max(1, min(limits.most_networks, COHORT_CELLS // cells))
+        return on_cpu * limits.gpu_networks * gpus if gpus else on_cpu
     if runs_singly(shape):
         return max(2, 2 * gpus)
     if gpus:
-        return gpus * max(2, min(32_768, 64 * COHORT_CELLS // table_cells(shape)))
-    return min(1024, max(32, COHORT_CELLS // table_cells(shape) // 32 * 32))
+        return gpus * max(2, min(limits.most_on_gpu, limits.gpu_restarts * COHORT_CELLS // cells))
+    blocks = max(1, COHORT_CELLS // cells // limits.block)
+    return min(limits.most_on_cpu, blocks * limits.block)
 
 
 def fit_to_memory(shape: Shape, model: Model, population: int | None, gpus: int = 0) -> int:
     """The population to run: ``population``, or the usual one, reduced to fit in free memory."""
-    cells = table_cells(shape)
-    # Bytes a cell, from measured peaks: float64 copies of the best, then each restart's own state.
-    shared = cells * (80 if runs_singly(shape) else 600)
-    each = cells * {"mirror": 40 if runs_singly(shape) else 24, "cnn": 160, "mlp": 1700}[model]
+    cells, sizes = table_cells(shape), _SINGLY if runs_singly(shape) else _IN_BLOCKS
+    shared, each = cells * sizes.shared, cells * _NETWORK_BYTES.get(model, sizes.restart)
     most = (free_memory() - shared) // each
     advice = f"use --population {most} or less" if most >= 1 else "use a smaller alphabet"
     alphabet = f"the alphabet {' × '.join(map(str, shape))}"
@@ -59,12 +82,8 @@ def fit_to_memory(shape: Shape, model: Model, population: int | None, gpus: int 
     return population or max(1, min(most, usual_population(shape, model, gpus)))
 
 
-def most_curve_points(inputs: int, symbols: int, limit: int = 2000) -> int:
-    """How many bottleneck encoders fit in 700 MiB."""
-    return min(limit, 700 * 2**20 // (8 * inputs * symbols))
-
-
 def require_memory(needed: int, what: str, advice: str) -> None:
+    """Refuse ``what`` if the bytes ``needed`` are not free."""
     if needed > (free := free_memory()):
         amount = f"about {needed / 2**30:,.1f} GiB" if needed < 2**70 else "over a billion GiB"
         raise InputError(

@@ -1,6 +1,7 @@
 """Where restarts begin: at random, on a symmetric support, or near an earlier optimum."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from math import prod
 
 import numpy as np
@@ -9,11 +10,20 @@ from scipy.sparse.csgraph import connected_components
 
 from entrolab.information.vectors import Array
 from entrolab.search.descent import to_logits
+from entrolab.search.sizing import Shape
 from entrolab.search.symbols import used_sizes
 
-Shape = tuple[int, ...]
 
-_MOST_SYMMETRIC_CELLS = 2 * 10**6
+@dataclass(frozen=True)
+class _Settings:
+    spread_per_bit: float = 0.36  # of fresh logits, for each doubling of the cells
+    most_symmetric_cells: int = 2 * 10**6  # finding orbits takes too long beyond
+    generators: tuple[int, ...] = (1, 1, 2)  # of a random group, equally likely
+    depths: tuple[float, float] = (5, 14)  # bits below the largest, at which empty cells revive
+    shaking: tuple[float, float] = (0.02, 0.4)  # a hop's noise, as a share of that depth
+
+
+_SETTINGS = _Settings()
 
 
 def noise(rng: np.random.Generator, count: int, cells: int, low: float, high: float) -> Array:
@@ -26,7 +36,7 @@ def noise(rng: np.random.Generator, count: int, cells: int, low: float, high: fl
 def fresh(rng: np.random.Generator, count: int, shape: Shape) -> Array:
     """The spread decides which basins are reached, and larger tables need more of it."""
     cells = prod(shape)
-    usual = max(1.0, np.log2(cells) * 0.36)
+    usual = max(1.0, np.log2(cells) * _SETTINGS.spread_per_bit)
     return noise(rng, count, cells, usual / 2, usual * 2)
 
 
@@ -38,12 +48,12 @@ def symmetric(rng: np.random.Generator, count: int, shape: Shape, images: Sequen
     """
     logits = fresh(rng, count, shape)
     cells = prod(shape)
-    if cells > _MOST_SYMMETRIC_CELLS or not count:
+    if cells > _SETTINGS.most_symmetric_cells or not count:
         return logits
     images = [image for image in images if tuple(shape[i] for i in image) == shape]
     cycle = rng.integers(2, max(shape) + 1)
     targets = []
-    for generator in range(rng.choice([1, 1, 2])):
+    for generator in range(rng.choice(_SETTINGS.generators)):
         moved = np.arange(cells).reshape(shape)
         for axis, size in enumerate(shape):
             symbols, whole = np.arange(size), size // cycle * cycle
@@ -73,5 +83,7 @@ def hop(rng: np.random.Generator, count: int, parents: Array) -> Array:
         sources = np.where(copies, rng.integers(in_use, size=copies.shape), symbols)
         parents = np.moveaxis(np.moveaxis(parents, axis, 1)[batch, sources], 1, axis)
     logits = to_logits(parents.reshape(len(parents), -1)).astype(np.float32)
-    depths = rng.uniform(5, 14, (count, 1)).astype(np.float32)
-    return np.maximum(logits, -depths) + depths * noise(rng, count, logits.shape[1], 0.02, 0.4)
+    depths = rng.uniform(*_SETTINGS.depths, (count, 1)).astype(np.float32)
+    return np.maximum(logits, -depths) + depths * noise(
+        rng, count, logits.shape[1], *_SETTINGS.shaking
+    )

@@ -1,7 +1,5 @@
 """Changes to a distribution's alphabets."""
 
-from typing import Any
-
 import numpy as np
 
 from entrolab.information.vectors import Array
@@ -24,7 +22,7 @@ def embed(pmf: Array, shape: tuple[int, ...]) -> Array:
 def used_sizes(pmfs: Array) -> Array:
     """For each distribution of a batch and each variable, the last symbol that occurs, plus one."""
     axes = range(1, pmfs.ndim)
-    used: list[Any] = [pmfs.any(tuple(i for i in axes if i != axis)) for axis in axes]
+    used = [np.asarray(pmfs.any(tuple(i for i in axes if i != axis))) for axis in axes]
     return np.stack([mask.shape[1] - mask[:, ::-1].argmax(1) for mask in used], 1)
 
 

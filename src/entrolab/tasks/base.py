@@ -1,145 +1,190 @@
 """What every problem shares as a LightningModule."""
 
+import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from itertools import count
-from typing import Any, ClassVar, TypeVar
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache, wraps
+from pathlib import Path
+from traceback import walk_stack
+from typing import IO, Any, ClassVar, Concatenate, Generic, ParamSpec, Self, TypeVar
 
-import numpy as np
 import torch
 from lightning import LightningModule
 from lightning.fabric.utilities.exceptions import MisconfigurationException
-from torch import distributed, nn
-from torch.utils.data import DataLoader, IterableDataset
 
+from entrolab.data.options import Options, RunOptions
 from entrolab.data.run_folder import FORMAT
-from entrolab.hardware.tensors import to_arrays, to_tensors
+from entrolab.errors import InputError
+from entrolab.hardware.tensors import own_arithmetic, to_arrays, to_tensors
+from entrolab.problems.instance import Instance, Posed, posed
 from entrolab.problems.results import Result
+from entrolab.search.rounds import Metrics, Ranks, State
 
-Part = TypeVar("Part")
+Answer = TypeVar("Answer", bound=Result, covariant=True)
+Inputs = ParamSpec("Inputs")
+Module = TypeVar("Module")
+Checkpoint = dict[str, Any]
+
+_FOR_THE_TRAINER = RunOptions.__annotations__.keys() - {"seed", "units"}
 
 
-class Task(LightningModule, ABC):
-    """A search that advances in rounds; one ``training_step`` is one round.
+class Task(LightningModule, ABC, Generic[Answer]):
+    """A problem that is solved in rounds, and that stops its Trainer when it is done.
 
-    Ranks work on their own rows of a population and share findings with ``gather``, so that all
-    hold the same search state between rounds. Populations are not module parameters: stock DDP
-    sees only a placeholder, and so can neither copy nor average restarts. All randomness comes from
-    ``stream``, so a checkpoint needs no generator state.
+    ``hparams`` holds the options and none of the data, so a logger is told no more than that.
+    A checkpoint holds both.
+
+    Attributes:
+        instance: The inputs as they were read.
+        rounds: How many have been done, over all resumes.
+        open_ended: Set it to go on past the task's own stopping rule, until the Trainer's limits.
     """
 
-    command: ClassVar[str]
     uses_gpu: ClassVar[bool] = True
     draws: ClassVar[bool] = False  # whether its pictures are written even without W&B
 
-    def __init__(self, seed: int, **arguments: Any) -> None:
-        """``arguments`` are plain values, arrays or dicts of arrays: the command's options."""
-        super().__init__()
-        self.automatic_optimization = False
-        self.placeholder = nn.Parameter(torch.zeros(()))
-        self.seed, self.arguments = seed, {"seed": seed, **arguments}
-        self.rounds = 0
-        self.latest: dict[str, float] = {}
-        self.threads = 1  # that a round may use
-        self.small_tensors = False  # on these, torch's own threads would only wait for each other
-        self.open_ended = False  # set when a time or round budget replaces the stopping rule
+    instance: Instance
 
-    @abstractmethod
-    def search_round(self) -> dict[str, float]:
-        """Do one round. Return the same metric names each time, ``best`` among them."""
+    def __init__(self) -> None:
+        super().__init__()
+        self.rounds = 0
+        self.open_ended = False
+        self.ranks = Ranks()
+
+    def adopt(self, instance: Instance) -> None:
+        """Make this the instance that is solved and saved."""
+        self.instance = instance
+        # From any later frame, Lightning would collect the callers' arguments, data and all.
+        *_, (outermost, _) = walk_stack(None)
+        self.save_hyperparameters(instance.options(), frame=outermost)
 
     @abstractmethod
     def settled(self) -> bool:
         """The task's own stopping rule."""
 
     def optimal(self) -> bool:
-        """Whether no more search could improve the answer."""
+        """Whether no more rounds could improve the answer."""
         return False
 
     @abstractmethod
-    def search_state(self) -> dict[str, Any]:
-        """Plain values and arrays, whole on every rank. Called on all ranks."""
+    def answer(self, final: bool) -> Answer:
+        """The result, in any units."""
 
     @abstractmethod
-    def load_search_state(self, state: dict[str, Any]) -> None: ...
+    def search_state(self) -> State:
+        """What a checkpoint needs beside the modules, whole on every rank. Called on all ranks."""
 
     @abstractmethod
-    def result(self, final: bool = True) -> Result:
+    def load_search_state(self, state: State) -> None: ...
+
+    def result(self, final: bool = True) -> Answer:
         """The answer so far. One that is not ``final`` may trade precision for speed."""
-
-    def inputs(self) -> dict[str, dict[str, Any]]:
-        """The arguments that are data, each as the arrays of one file."""
-        groups = {k: v if isinstance(v, dict) else {k: v} for k, v in self.arguments.items()}
-        return {k: g for k, g in groups.items() if np.ndarray in map(type, g.values())}
+        with own_arithmetic():
+            answer = self.answer(final).in_units(self.instance.units)
+        return replace(answer, rounds=self.rounds, read=self.instance.intake.lines())
 
     def done(self) -> bool:
         return self.optimal() or (not self.open_ended and self.settled())
 
-    def stream(self, *key: int) -> np.random.Generator:
-        return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=key))
-
-    def my_rows(self, total: int) -> range:
-        rank, ranks = self.global_rank, self.trainer.world_size
-        return range(total * rank // ranks, total * (rank + 1) // ranks)
-
-    def gather(self, part: Part) -> list[Part]:
-        """Every rank's ``part``, in rank order. Parts may differ in size."""
-        if self.trainer.world_size == 1:
-            return [part]
-        parts = [part] * self.trainer.world_size
-        distributed.all_gather_object(parts, part)
-        return parts
-
-    def training_step(self, batch: int, batch_idx: int) -> None:
-        self.threads = torch.get_num_threads()
-        torch.set_num_threads(1 if self.small_tensors else self.threads)
-        try:
-            self.latest = self.search_round()
-        finally:
-            torch.set_num_threads(self.threads)
+    def end_round(self, metrics: Metrics, sync_dist: bool = False) -> None:
+        """Count the round, log its metrics in full precision, and stop if it was the last."""
         self.rounds += 1
-        optimizers: Any = self.optimizers()
-        (optimizers[0] if isinstance(optimizers, list) else optimizers).step()  # a step per round
-        for name, value in self.latest.items():
-            self.log(name, torch.tensor(value, dtype=torch.float64), name == "best", batch_size=1)
+        for name, value in metrics.items():
+            number = torch.tensor(value, dtype=torch.float64)
+            self.log(name, number, prog_bar=name == "best", batch_size=1, sync_dist=sync_dist)
         if self.done():
             self.trainer.should_stop = True
 
-    def on_fit_start(self) -> None:
-        if getattr(self.trainer.strategy.launcher, "_start_method", None):
+    def setup(self, stage: str) -> None:
+        trainer, device = self.trainer, self.trainer.strategy.root_device
+        if getattr(trainer.strategy.launcher, "_start_method", None):
             raise MisconfigurationException(
                 "a spawned or forked strategy would leave the search behind in its processes; "
                 "use strategy='ddp', or the command's own devices option"
             )
+        accelerator = device if self.uses_gpu and device.type == "cuda" else None
+        self.ranks = Ranks(
+            trainer.global_rank, trainer.world_size, torch.get_num_threads(), accelerator
+        )
 
     def on_train_start(self) -> None:
-        self.threads = torch.get_num_threads()
         if self.done():
             self.trainer.should_stop = True
 
-    def configure_optimizers(self) -> torch.optim.Optimizer:
-        return _Placeholder([self.placeholder], {})
+    def on_save_checkpoint(self, checkpoint: Checkpoint) -> None:
+        search = {"rounds": self.rounds, "state": to_tensors(self.search_state())}
+        checkpoint["entrolab"] = {"format": FORMAT, "command": self.instance.command, **search}
+        checkpoint["hyper_parameters"] = {**self.hparams, **to_tensors(self.instance.saved())}
 
-    def train_dataloader(self) -> DataLoader[int]:
-        # With no generator of its own, a loader draws from torch's global one.
-        return DataLoader(_Rounds(), batch_size=None, generator=torch.Generator())
+    def on_load_checkpoint(self, checkpoint: Checkpoint) -> None:
+        self._require_same_problem(checkpoint)
+        self.migrate(checkpoint)
+        self.rounds = checkpoint["entrolab"]["rounds"]
+        self.load_search_state(to_arrays(checkpoint["entrolab"]["state"]))
 
-    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        search = {"rounds": self.rounds, "latest": self.latest, "state": self.search_state()}
-        checkpoint["entrolab"] = {"format": FORMAT, "command": self.command, **to_tensors(search)}
-        checkpoint["hyper_parameters"] = to_tensors(self.arguments)
+    def migrate(self, checkpoint: Checkpoint) -> None:
+        """Bring a checkpoint of an earlier version up to date, in place."""
 
-    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        search = to_arrays(checkpoint["entrolab"])
-        self.rounds, self.latest = search["rounds"], search["latest"]
-        self.load_search_state(search["state"])
+    def _require_same_problem(self, checkpoint: Checkpoint) -> None:
+        command = checkpoint["entrolab"]["command"]
+        if command != self.instance.command:
+            raise InputError(f"the checkpoint is of {command}, not of {self.instance.command}")
+        for name in self.instance.differences(to_arrays(checkpoint["hyper_parameters"])):
+            if name not in ("population", "init"):  # the checkpoint's own state overrules these
+                raise InputError(f"the checkpoint is of another problem: its {name} differs")
+
+    @classmethod
+    def load_from_checkpoint(
+        cls, checkpoint_path: str | Path | IO[bytes], *args: Any, **kwargs: Any
+    ) -> Self:
+        """As in Lightning. The inputs come from the checkpoint, and no file is read again."""
+        return super().load_from_checkpoint(checkpoint_path, *args, restoring=True, **kwargs)
 
 
-class _Rounds(IterableDataset[int]):
-    def __iter__(self) -> Iterator[int]:
-        return count()
+def instance_of(
+    pose: Callable[..., Posed], args: Sequence[object], kwargs: dict[str, Any]
+) -> Posed:
+    """What a task's arguments stand for.
+
+    They are those of ``pose``; or the instance itself; or its saved fields and ``restoring=True``.
+    """
+    kind, options = _options(pose)
+    if args and isinstance(args[0], kind):
+        return args[0]
+    given = options.named(args, kwargs)
+    if given.pop("restoring", False):
+        return kind.restored(to_arrays(given))
+    for name in sorted(given.keys() & _FOR_THE_TRAINER):
+        raise InputError(f"{name} is an option of the command; a task leaves that to its Trainer")
+    return posed(pose, options.checked(given))
 
 
-class _Placeholder(torch.optim.Optimizer):
-    def step(self, closure: Any = None) -> Any:
-        return closure()
+@cache
+def _options(pose: Callable[..., Posed]) -> tuple[type[Posed], Options]:
+    kind = inspect.signature(pose).return_annotation
+    return kind, Options(pose, kind.command)
+
+
+def takes(
+    pose: Callable[Inputs, Posed],
+) -> Callable[[Callable[[Module, Posed], None]], Callable[Concatenate[Module, Inputs], None]]:
+    """Give a task's ``__init__``, which takes an instance, the arguments of its command.
+
+    Of the run options it takes only ``seed`` and ``units``.
+    """
+
+    def decorate(
+        initialise: Callable[[Module, Posed], None],
+    ) -> Callable[Concatenate[Module, Inputs], None]:
+        @wraps(initialise)
+        def from_inputs(self: Module, /, *args: Inputs.args, **kwargs: Inputs.kwargs) -> None:
+            initialise(self, instance_of(pose, args, kwargs))
+
+        own = inspect.Parameter("self", inspect.Parameter.POSITIONAL_ONLY)
+        parameters = [own, *inspect.signature(pose).parameters.values()]
+        from_inputs.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        from_inputs.__doc__ = pose.__doc__
+        return from_inputs
+
+    return decorate

@@ -1,12 +1,192 @@
-"""The capacity region of a multiple access channel."""
+"""The tasks of ``capacity``."""
 
+from dataclasses import replace
+from math import log
 from typing import Any
 
-from entrolab.tasks.capacity_exact import ExactCapacityTask
-from entrolab.tasks.capacity_sampled import SampledCapacityTask
+import numpy as np
+import torch
+from torch import Tensor
+
+from entrolab.data.modules import ChannelData, Uses
+from entrolab.data.options import Source
+from entrolab.errors import InputError
+from entrolab.hardware.tensors import to_arrays
+from entrolab.information.channels import Slot
+from entrolab.models.estimators import ESTIMATORS, Divergences, Estimator, Samples, sample
+from entrolab.models.transformers import ATOMS, InputTransformers
+from entrolab.problems.capacity.channels import AdditiveChannel, KnownChannel, SampledChannel
+from entrolab.problems.capacity.instance import (
+    CapacityInstance,
+    SampledCapacityInstance,
+    is_sampled,
+    pose_capacity,
+)
+from entrolab.problems.capacity.result import CapacityResult
+from entrolab.problems.capacity.sampled import SampledSlots
+from entrolab.problems.capacity.search import CapacitySearch
+from entrolab.search.rounds import Metrics, State
+from entrolab.tasks.base import Task, takes
+from entrolab.tasks.searching import SearchTask
+from entrolab.tasks.trained import TrainedTask
+
+_ROUNDS = 60
+_WARM_UP = 5  # rounds in which only the estimator learns
+_CALIBRATION_SAMPLES = 2**15
+_SETUP, _TRAINING, _VALIDATION = 0, 1, 4  # random streams; the measurement has 2 and 3
 
 
-def CapacityTask(**arguments: Any) -> ExactCapacityTask | SampledCapacityTask:
-    """The task for the ``estimator`` among ``arguments``, which are those of the command."""
-    exact = arguments.get("estimator") == "exact"
-    return (ExactCapacityTask if exact else SampledCapacityTask)(**arguments)
+class CapacityTask(Task[CapacityResult]):
+    """Finds a capacity region. The arguments are those of ``entrolab.capacity``.
+
+    As ``pathlib.Path`` does, it makes the subclass that suits them: ``ExactCapacityTask`` or
+    ``SampledCapacityTask``.
+    """
+
+    def __new__(cls, channel: Source = None, **options: Any) -> "CapacityTask":
+        if cls is not CapacityTask:
+            return super().__new__(cls)
+        if isinstance(channel, CapacityInstance):
+            sampled = isinstance(channel, SampledCapacityInstance)
+        else:
+            estimator, fixed = options.get("estimator", "auto"), options.get("fixed_inputs", False)
+            sampled = is_sampled(channel, options.get("peak"), estimator, fixed)
+        return super().__new__(SampledCapacityTask if sampled else ExactCapacityTask)
+
+
+class ExactCapacityTask(SearchTask[CapacityResult], CapacityTask):
+    """Searches for input laws, with rates from the channel's law."""
+
+    uses_gpu = False
+
+    @takes(pose_capacity)
+    def __init__(self, instance: CapacityInstance) -> None:
+        channel = instance.model
+        if instance.estimator != "exact" or not isinstance(channel, KnownChannel):
+            raise InputError("these rates are sampled; use CapacityTask")
+        super().__init__(instance, CapacitySearch(channel, instance.resolution, instance.seed))
+
+
+class SampledCapacityTask(TrainedTask[CapacityResult, Estimator, ChannelData], CapacityTask):
+    """Trains an estimator for all time slots in one batch.
+
+    After each round, the input laws move towards the inputs that scored well. NARR and MINE train
+    networks for the inputs instead. ``val_loss`` is minus the sum rate.
+    """
+
+    halving_rounds = 20
+
+    @takes(pose_capacity)
+    def __init__(self, instance: CapacityInstance) -> None:
+        channel = instance.model
+        if not (
+            isinstance(instance, SampledCapacityInstance) and isinstance(channel, SampledChannel)
+        ):
+            raise InputError("these rates are exact; use CapacityTask")
+        super().__init__()
+        self.adopt(instance)
+        self.channel, self.data, kind = channel, ChannelData(), ESTIMATORS[instance.estimator]
+        self.fingerprint = instance.simulator.fingerprint if instance.simulator else ""
+        self.learning_rate, self.usual_batch_size = kind.learning_rate, kind.batch
+
+        free, divergences = not instance.fixed_inputs, issubclass(kind, Divergences)
+        by_network = free and divergences and isinstance(channel, AdditiveChannel)
+        self.moves_laws = free and not divergences
+        self.slots = SampledSlots(channel, instance, self.moves_laws or by_network, self.moves_laws)
+        rng = self.stream(_SETUP)
+        self.network = InputTransformers(channel, len(self.slots.laws), rng) if by_network else None
+        outputs = self._sample(2, rng).z.shape[-1]
+        self.train_network(kind(self.laws, outputs, rng))
+        self.prepared: tuple[Samples, list[Tensor]] | None = None  # the present round's
+        self.seen: list[tuple[Uses, Tensor]] = []  # its batches, with their scores
+
+    @property
+    def laws(self) -> list[Slot]:
+        return self.network.slots() if self.network else self.slots.laws
+
+    def _sample(self, count: int, rng: np.random.Generator, slot: int | None = None) -> Samples:
+        which = range(len(self.slots.laws)) if slot is None else [slot]
+        return sample(self.laws, which, self.channel.simulate, count, rng)
+
+    def training_samples(self, count: int) -> Samples:
+        return self._sample(count, self.stream(_TRAINING, self.rounds, self.ranks.rank))
+
+    def validation_samples(self, count: int) -> Samples:
+        """With the same noise in every round, so that rounds can be compared closely."""
+        return self._sample(count, self.stream(_VALIDATION, self.ranks.rank), self.slots.sum_rate)
+
+    def use_data(self, data: object) -> None:
+        if not isinstance(data, ChannelData):
+            raise InputError("CapacityTask learns from a ChannelData, of entrolab.data.modules")
+        self.data = data
+
+    def before_learning(self) -> None:
+        self.model.calibrate(self._sample(_CALIBRATION_SAMPLES, self.stream(_SETUP, 1)))
+        for averaged, calibrated in zip(self.averaged.buffers(), self.model.buffers(), strict=True):
+            averaged.copy_(calibrated)
+
+    def objective(self, batch: object) -> Tensor:
+        samples, rows = _uses(batch).samples, _uses(batch).rows
+        if self.network:
+            objective, scores = self._through(self.network, samples, rows)
+        else:
+            if not self.prepared or self.prepared[0] is not samples:
+                self.prepared = samples, self.model.prepare(samples)
+            objective, scores = self.model(samples, *(part[:, rows] for part in self.prepared[1]))
+        self.seen.append((_uses(batch), scores.detach().double()))
+        return objective
+
+    def _through(
+        self, network: InputTransformers, samples: Samples, rows: slice
+    ) -> tuple[Tensor, Tensor]:
+        """Critics raise their own objective, and the inputs' networks the weighted sum of rates."""
+        noise = (samples.z - samples.x.sum(-1, keepdims=True))[:, rows]
+        index = torch.from_numpy(samples.index[:, rows].clip(0, ATOMS - 1)).to(self.device)
+        drawn = network().transpose(1, 2).gather(1, index)
+        x = drawn.detach().requires_grad_()
+        batch = replace(samples, x=x, z=x.sum(-1, keepdim=True) + torch.from_numpy(noise).to(x))
+        objective, scores = self.model(batch, *self.model.prepare(batch))
+        aim = (scores.mean(-1) * self.model.tensor(self.slots.weights)).sum()
+        (slope,) = torch.autograd.grad(aim, x, retain_graph=True)
+        pace = 1 if self.rounds >= _WARM_UP else 0  # DDP expects a gradient for every parameter
+        # This adds a gradient, and nothing to the value.
+        return objective + pace * ((drawn - drawn.detach()) * slope).sum(), scores
+
+    def validation_step(self, batch: object, batch_idx: int) -> None:
+        samples = _uses(batch).samples
+        scores = self.averaged(samples, *self.averaged.prepare(samples))[1][0, -1]
+        self.log("val_loss", -scores.mean() / log(2), batch_size=len(scores), sync_dist=True)
+
+    def close_round(self) -> Metrics:
+        index = np.concatenate([uses.samples.index[:, uses.rows] for uses, _ in self.seen], 1)
+        scores = to_arrays(torch.cat([scores for _, scores in self.seen], -1))
+        self.prepared, self.seen = None, []
+        if self.moves_laws and self.rounds >= _WARM_UP:
+            self.slots.improve(index, scores, self.decay(self.rounds), self.ranks)
+        sums = self.ranks.gather(scores[self.slots.sum_rate, -1].mean())
+        return {"best": float(np.mean(sums) / np.log(2))}
+
+    def settled(self) -> bool:
+        return self.rounds >= _ROUNDS
+
+    def answer(self, final: bool) -> CapacityResult:
+        return self.slots.measured(
+            self.averaged, self.laws, lambda key: self.stream(key, self.rounds), final
+        )
+
+    def search_state(self) -> State:
+        laws, velocity = self.slots.probabilities(), self.slots.velocity
+        return {"laws": laws, "velocity": velocity, "fingerprint": self.fingerprint}
+
+    def load_search_state(self, state: State) -> None:
+        if self.fingerprint and state["fingerprint"] not in ("", self.fingerprint):
+            raise InputError("this is not the simulator that the run began with")
+        self.slots.load(state["laws"], state["velocity"])
+
+
+def _uses(batch: object) -> Uses:
+    if not isinstance(batch, Uses):
+        raise InputError(
+            "CapacityTask learns from a ChannelData, not from a loader of other batches"
+        )
+    return batch

@@ -7,11 +7,22 @@ import numpy as np
 import torch
 from scipy.special import log_softmax
 
-from entrolab.information.channels import Channel, tilted
+from entrolab.information.channels import Limits, tilted
 from entrolab.information.vectors import Array
 from entrolab.problems.capacity.rates import Rates
 
-_FLOOR, _MOMENTUM = -60.0, 0.9
+
+@dataclass(frozen=True)
+class _Rule:
+    floor: float = -60.0  # of a log-probability, so that a dead input can revive
+    momentum: float = 0.9
+    growth: float = 1.1  # of a restart's rate after a step that helped
+    backoff: float = 0.6  # and after one that did not
+    rates: tuple[float, float] = (0.05, 1e4)
+    rounding: float = 1e-14  # a loss this small is none
+
+
+_RULE = _Rule()
 
 
 @dataclass(frozen=True)
@@ -23,7 +34,7 @@ class Ascent:
 
 
 def ascend(
-    channel: Channel,
+    channel: Limits,
     rates: Rates,
     grids: Sequence[Array],
     weights: Array,
@@ -33,6 +44,9 @@ def ascend(
     """``weights`` are each restart's, over the subsets. A step that loses is taken back.
 
     With a rate of 1 and no momentum, a step is one of Blahut and Arimoto's.
+
+    Returns:
+        Where each restart has arrived from the logits ``start``, and its weighted sum in nats.
     """
     count, costs = len(weights), [channel.costs(grid) for grid in grids]
     limited = [user for user, limit in enumerate(channel.limits) if np.isfinite(limit)]
@@ -41,7 +55,8 @@ def ascend(
     ]
 
     def assess(logits: list[Array], tilts: Array) -> tuple[Ascent, list[Array], Array]:
-        logs = [log_softmax(part, -1).clip(_FLOOR) for part in logits]
+        """The nearest laws within the limits, the gradient there, and the limits' tilts."""
+        logs = [log_softmax(part, -1).clip(_RULE.floor) for part in logits]
         shares, tilts = np.exp(logs[-1]), tilts.copy()
         for user, bar in enumerate(barred):
             logs[user] = log_softmax(logits[user] + bar, -1)
@@ -57,32 +72,35 @@ def ascend(
                 g.unflatten(0, shares.shape).numpy() for g in torch.autograd.grad(sums.sum(), laws)
             ]
         slopes.append(sums.detach().numpy())
-        logs = [part.clip(_FLOOR) for part in logs]
+        logs = [part.clip(_RULE.floor) for part in logs]
         return Ascent(logs, (shares * slopes[-1]).sum(1)), slopes, tilts
 
     now, slopes, prices = assess(start, np.zeros((channel.users, count)))
-    prices[:], rate, before = 0, np.ones(count), now.logs
+    prices[:] = 0
+    rate, before = np.ones(count), now.logs
     for _ in range(steps):
         paid = sum(
             prices[user][:, None] * (np.exp(now.logs[user]) @ costs[user]) for user in limited
         )
         logits = [
-            part + _MOMENTUM * (part - old) + _per_row(rate, slope) * slope
+            part + _RULE.momentum * (part - old) + _per_row(rate, slope) * slope
             for part, old, slope in zip(
                 now.logs, before, [*slopes[:-1], slopes[-1] - paid], strict=True
             )
         ]
         trial, trial_slopes, tilts = assess(logits, prices * rate)
-        gained = trial.values >= now.values - 1e-14
+        gained = trial.values >= now.values - _RULE.rounding
         before, prices = now.logs, np.where(gained, tilts / rate, prices)
-        news, olds = ([*a.logs, *s, a.values] for a, s in ((trial, trial_slopes), (now, slopes)))
-        *parts, values = (
-            np.where(_per_row(gained, n), n, o) for n, o in zip(news, olds, strict=True)
-        )
-        now, slopes = Ascent(parts[: len(start)], values), parts[len(start) :]
-        rate = (rate * np.where(gained, 1.1, 0.6)).clip(0.05, 1e4)
+        logs = _chosen(gained, trial.logs, now.logs)
+        now = Ascent(logs, np.where(gained, trial.values, now.values))
+        slopes = _chosen(gained, trial_slopes, slopes)
+        rate = (rate * np.where(gained, _RULE.growth, _RULE.backoff)).clip(*_RULE.rates)
     return now
 
 
 def _per_row(values: Array, like: Array) -> Array:
     return values.reshape(-1, *(1,) * (like.ndim - 1))
+
+
+def _chosen(take_new: Array, news: list[Array], olds: list[Array]) -> list[Array]:
+    return [np.where(_per_row(take_new, n), n, o) for n, o in zip(news, olds, strict=True)]

@@ -8,22 +8,26 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
 from scipy.spatial import ConvexHull
 from scipy.special import entr
 
 from entrolab.data.run_folder import WITNESS, read_arrays
-from entrolab.information.channels import Channel
+from entrolab.information.channels import Limits
 from entrolab.information.vectors import Array, membership
+from entrolab.problems.capacity.channels import GaussianChannel, OpticalChannel
 from entrolab.problems.capacity.inputs import widest_law
 from entrolab.problems.capacity.result import CapacityResult
 from entrolab.problems.figures import Picture, Run, Table, add_legend, new_figure
 
 _MOST_PICTURES = 6
+_LEAST_SHARE = 0.01  # of the time, for a slot to be drawn
+_LEAST_MASS = 1e-5  # for an atom to be drawn
 
 
 def sections(runs: list[Run]) -> Iterator[Picture | Table]:
     def shown(run: Run, key: str, i: int) -> str:
-        value = run.result[key] and run.result[key][i]
+        value = run.result[key][i] if run.result[key] else None
         return "" if value is None else f"{value:.6f}"
 
     keys = ("rates", "lows", "quadrature", "highs")
@@ -74,13 +78,17 @@ def published(run: Run) -> float | None:
     )
 
 
-def _in_units_of(first: Run, run: Run, values: Any) -> Array:
+def _in_units_of(first: Run, run: Run, values: ArrayLike) -> Array:
     factor = {"bits": 1.0, "nats": np.log(2)}
     return np.array(values, float) * factor[first.result["units"]] / factor[run.result["units"]]
 
 
 def _label(run: Run) -> str:
-    return run.name + " (estimate)" * (run.result["guarantee"] == "none")
+    return run.name + _caveat(run)
+
+
+def _caveat(run: Run) -> str:
+    return " (estimate)" if run.result["guarantee"] == "none" else ""
 
 
 def _region(runs: list[Run], number: int) -> Picture:
@@ -131,10 +139,10 @@ def _boundary(axes: Axes, points: Array, **style: Any) -> None:
 def _entropy_power(run: Run) -> Array:
     """With the inputs of most entropy, a sum's entropy power is at least the sum of its parts'."""
     fields = run.result["channel"]
-    limits = {k: [np.inf if a is None else a for a in fields[k]] for k in ("peaks", "limits")}
-    channel = Channel(**fields | limits)
-    if not channel.additive:
+    if fields["kind"] not in (GaussianChannel.kind, OpticalChannel.kind):
         return np.full(len(run.result["subsets"]), np.inf)
+    peaks, limits = ([np.inf if a is None else a for a in fields[k]] for k in ("peaks", "limits"))
+    channel = Limits(peaks, limits, fields["exponent"], fields["signed"])
     laws = [widest_law(channel, user, "density") for user in range(channel.users)]
     powers = [np.exp(2 * entr(law.probabilities).sum()) * law.width**2 for law in laws]
     nats = np.log1p(membership(channel.users) @ powers / (2 * np.pi * np.e)) / 2
@@ -160,15 +168,16 @@ def _laws(runs: list[Run], number: int) -> Picture:
     for run in runs:
         witness = read_arrays(run.folder / WITNESS)
         shares = witness["shares"][witness["region"].sum(1).argmax()]
-        for slot in np.flatnonzero(shares > 0.01):
+        slots = np.flatnonzero(shares > _LEAST_SHARE)
+        for slot in slots:
             for user in range(users):
                 x, p = (witness[name][slot, user] for name in ("points", "probabilities"))
-                order, width = np.flatnonzero(p > 1e-5), witness["widths"][slot, user]
+                order, width = np.flatnonzero(p > _LEAST_MASS), witness["widths"][slot, user]
                 order = order[np.argsort(x[order])]
                 x, p = x[order], p[order]
-                label = _label(run) + f", {shares[slot]:.0%} of the time" * bool(
-                    shares[slot] < 0.99
-                )
+                label = _label(run)
+                if shares[slot] < 1 - _LEAST_SHARE:
+                    label += f", {shares[slot]:.0%} of the time"
                 (line,) = totals[user].plot(
                     np.r_[x[0], x], np.r_[0, p.cumsum()], drawstyle="steps-post", label=label
                 )
@@ -178,7 +187,7 @@ def _laws(runs: list[Run], number: int) -> Picture:
                     masses[user].vlines(x, 0, p, color=line.get_color(), linewidth=2)
                 masses[user].set(
                     title=f"user {user + 1}",
-                    ylim=(0, None) if slot == np.flatnonzero(shares > 0.01)[-1] else None,
+                    ylim=(0, None) if slot == slots[-1] else None,
                 )
                 totals[user].set(xlabel="input")
     masses[0].set(ylabel="probability or density")
@@ -196,8 +205,7 @@ def _against_snr(runs: list[Run]) -> Picture:
     figure = new_figure(max(6.5, 3.4 * len(shown)), 3.8)
     curves = defaultdict(list)
     for run in sorted(runs, key=lambda run: run.config["power"]):
-        estimate = " (estimate)" * (run.result["guarantee"] == "none")
-        curves[run.result["estimator"] + estimate].append(run)
+        curves[run.result["estimator"] + _caveat(run)].append(run)
     for axes, i in zip(figure.subplots(1, len(shown), squeeze=False)[0], shown, strict=True):
         users = membership(len(first.config["power"]))[i]
         for label, group in curves.items():

@@ -8,8 +8,12 @@ from itertools import permutations, product
 
 import numpy as np
 
-from entrolab.information.channels import Channel, Slot
+from entrolab.information.channels import Limits, Slot
 from entrolab.information.vectors import Array, membership
+
+_TOLERANCES = (1e-10, 1e-9, 1e-7)  # of the linear programme: nearly equal slots defeat the tightest
+_LEAST_SHARE = 1e-12
+_MARGIN = 1e-15  # so that rounding breaks no limit
 
 
 def directions(users: int, resolution: int) -> Array:
@@ -52,7 +56,7 @@ def corner(rates: Array, order: tuple[int, ...]) -> Array:
     return point
 
 
-def best_shares(channel: Channel, slots: Sequence[Slot], rates: Array, weights: Array) -> Array:
+def best_shares(channel: Limits, slots: Sequence[Slot], rates: Array, weights: Array) -> Array:
     """(weights, slots): the best time sharing for each row of subset weights. Slot 0 is silence."""
     costs = np.array([channel.slot_costs(slot) for slot in slots])
     return np.array(
@@ -70,14 +74,14 @@ def _time_sharing(values: Array, costs: Array, limits: Array) -> Array:
     limited = np.isfinite(limits)
     loads = costs[:, limited].T / limits[limited, None]
     ones = np.ones((1, len(values)))
-    for tolerance in (1e-10, 1e-9, 1e-7):  # nearly equal slots can defeat the tightest
+    for tolerance in _TOLERANCES:
         options = {f"{side}_feasibility_tolerance": tolerance for side in ("primal", "dual")}
         shares = linprog(-values, loads, np.ones(len(loads)), ones, [1], options=options).x
         if shares is not None:
             break
-    shares = np.where(shares > 1e-12, shares, 0)
+    shares = np.where(shares > _LEAST_SHARE, shares, 0)
     shares /= shares.sum()
     if (load := (loads @ shares).max(initial=0)) > 1:
-        shares *= (1 - 1e-15) / load
+        shares *= (1 - _MARGIN) / load
         shares[0] += 1 - shares.sum()
     return shares

@@ -1,15 +1,18 @@
 """A capacity region, with the inputs that achieve each of its points."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from math import log
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
+from entrolab.data.run_folder import WITNESS
 from entrolab.data.text import as_csv
-from entrolab.information.channels import Channel, Converse, Slot
+from entrolab.information.channels import Converse, Slot
 from entrolab.information.vectors import Array, Subset, membership, subsets
 from entrolab.problems.capacity import region
+from entrolab.problems.capacity.channels import Channel, PoissonChannel, TableChannel
 from entrolab.problems.results import IN_WITNESS, INFORMATION, UNSAVED, Result, frame
 
 if TYPE_CHECKING:
@@ -20,6 +23,7 @@ if TYPE_CHECKING:
 Guarantee = Literal["exact", "quadrature", "95% confidence", "none"]
 
 _STORED = IN_WITNESS | INFORMATION
+_DISTINCT_DIGITS = 10  # of two points of a region
 _LOW = {"exact": "exact", "quadrature": "by quadrature", "95% confidence": "with 95% confidence"}
 
 
@@ -58,12 +62,19 @@ class CapacityResult(Result):
     slot_lows: Array | None = field(metadata=_STORED)
     converses: dict[Subset, Converse] = field(metadata=UNSAVED)
     weights: dict[str, Array] | None = field(metadata=UNSAVED)
+    """Of the estimator's networks, if a checker will need them."""
 
     def record(self) -> dict[str, Any]:
-        channel = {k: value for k, value in vars(self.channel).items() if k != "table"}
-        for name in ("peaks", "limits"):
-            channel[name] = _finite(channel[name])
-        return super().record() | {"highs": _finite(self.highs), "channel": channel}
+        channel = self.channel
+        described = {
+            "kind": channel.kind,
+            "peaks": _finite(channel.peaks),
+            "limits": _finite(channel.limits),
+            "exponent": channel.exponent,
+            "signed": channel.signed,
+            "dark_current": channel.dark_current if isinstance(channel, PoissonChannel) else 0.0,
+        }
+        return super().record() | {"highs": _finite(self.highs), "channel": described}
 
     def to_frame(self) -> "DataFrame":
         """The points of the region, as in region.csv."""
@@ -99,8 +110,9 @@ class CapacityResult(Result):
             "probabilities": padded("probabilities"),
             "widths": widths,
         }
-        table = {} if self.channel.table is None else {"table": self.channel.table}
-        next(iter(files.values())).update(laws | table)
+        files[WITNESS] |= laws
+        if isinstance(self.channel, TableChannel):
+            files[WITNESS]["table"] = self.channel.table
 
         columns = self._columns()
         rows = (map(repr, row) for row in np.transpose(list(columns.values())).tolist())
@@ -112,7 +124,7 @@ class CapacityResult(Result):
                 for name, value in (vars(bound) | vars(bound.law)).items()
                 if name not in ("law", "value", "width")
             }
-        if self.weights and self.channel.kind == "simulator":
+        if self.weights:
             files["estimator.npz"] = self.weights
         return files
 
@@ -130,9 +142,8 @@ class CapacityResult(Result):
                 parts.append(f"at most {np.ceil(self.highs[i] * 1e6) / 1e6:.6f}")
             lines[name] = "; ".join(parts)
         if self.lows is not None:
-            lines["lower limits"] = _LOW[self.guarantee] + f" ({self.estimator})" * bool(
-                self.samples
-            )
+            by = f" ({self.estimator})" if self.samples else ""
+            lines["lower limits"] = _LOW[self.guarantee] + by
         lines["region"] = f"{len(self.region)} points from {np.sum(self.shares.any(0))} time slots"
         return lines
 
@@ -163,21 +174,20 @@ def capacity_result(
     ]
     rows = np.array([row for row, _ in corners])
 
-    def points_and_sums(of: Array | None) -> tuple[Any, Any]:
-        if of is None:
-            return None, None
+    def points_and_sums(of: Array) -> tuple[Array, Array]:
         points = np.array([region.corner(shares[row] @ of, order) for row, order in corners])
         points /= log(2)
         return points, np.array([(points[rows == i] @ inside[i]).max() for i in range(len(every))])
 
-    (points, sums), (low_points, low_sums) = points_and_sums(rates), points_and_sums(lows)
-    kept = np.sort(np.unique(points.round(10), axis=0, return_index=True)[1])
+    points, sums = points_and_sums(rates)
+    low_points, low_sums = (None, None) if lows is None else points_and_sums(lows)
+    kept = np.sort(np.unique(points.round(_DISTINCT_DIGITS), axis=0, return_index=True)[1])
     kept = kept[np.lexsort((-points[kept, -1], points[kept, 0]))]
     converses = {subset: bound for subset, bound in converses.items() if np.isfinite(bound.value)}
     highs = np.array([converses[s].value if s in converses else np.inf for s in every]) / log(2)
     return CapacityResult(
         value=float(sums[-1]),
-        low=None if lows is None else float(low_sums[-1]),
+        low=None if low_sums is None else float(low_sums[-1]),
         high=float(highs[-1]) if np.isfinite(highs[-1]) else None,
         estimator=estimator,
         guarantee=guarantee,
@@ -187,9 +197,9 @@ def capacity_result(
         rates=sums,
         lows=low_sums,
         highs=highs,
-        quadrature=points_and_sums(quadrature)[1],
+        quadrature=None if quadrature is None else points_and_sums(quadrature)[1],
         region=points[kept],
-        region_low=None if lows is None else low_points[kept],
+        region_low=None if low_points is None else low_points[kept],
         shares=shares[rows[kept]],
         slots=slots,
         slot_rates=rates / log(2),
@@ -199,5 +209,5 @@ def capacity_result(
     )
 
 
-def _finite(values: Any) -> list[float | None]:
+def _finite(values: Iterable[float]) -> list[float | None]:
     return [float(value) if np.isfinite(value) else None for value in values]

@@ -1,42 +1,66 @@
-"""The structural information learning machine."""
+"""A table to learn from, and new rows for a machine to observe."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Unpack
 
 import numpy as np
 from pydantic import Field
 
-from entrolab.commands.base import Source, TableRunOptions, command
-from entrolab.commands.decode import Height
 from entrolab.data.observations import read_observations
+from entrolab.data.options import Source, TableRunOptions
 from entrolab.data.run_folder import WITNESS, read_arrays, read_result
 from entrolab.data.tables.cells import Column
 from entrolab.data.tables.dialects import Intake
 from entrolab.errors import InputError
 from entrolab.information.structure import Method
+from entrolab.problems.decode.instance import Height
+from entrolab.problems.instance import Arrays, Instance
 from entrolab.problems.learn.neighbours import Similarity, are_sets, usual_similarity
-from entrolab.problems.learn.result import LearnResult, ObserveResult
 
 if TYPE_CHECKING:
     from entrolab.problems.learn.machine import Machine
 
+Space = Literal["neighbours", "heaviest"]
+Rule = Literal["corrected", "raw"]
+
 LEAST_POINTS = 3
 
 
-@command
-def learn(
+@dataclass(frozen=True, kw_only=True, eq=False)
+class LearnInstance(Instance):
+    command = "learn"
+
+    table: Arrays  # of ``Observations``
+    similarity: Similarity
+    space: Space
+    rule: Rule
+    neighbours: int | None
+    height: Height
+    method: Method
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class ObserveInstance(Instance):
+    command = "observe"
+
+    machine: Arrays  # of a ``Machine``
+    table: Arrays  # of ``Observations``
+
+
+def pose_learn(
     table: Source,
     *,
     id: Column | None = None,
     labels: Any = None,
     height: Height = 2,
     similarity: Similarity = "auto",
-    space: Literal["neighbours", "heaviest"] = "neighbours",
-    rule: Literal["corrected", "raw"] = "corrected",
+    space: Space = "neighbours",
+    rule: Rule = "corrected",
     neighbours: Annotated[int, Field(ge=1, le=1000)] | None = None,
     method: Method = "hybrid",
     **run: Unpack[TableRunOptions],
-) -> LearnResult:
+) -> LearnInstance:
     """Link the rows of a table, decode their graph, and find what each module's rows share.
 
     Args:
@@ -49,10 +73,6 @@ def learn(
         rule: Choose how many links by decoding information above chance, or by its raw value.
         neighbours: Links per row, instead of choosing.
         method: soft uses gradients alone, discrete local moves alone, and hybrid both.
-
-    Returns:
-        The decoding information in ``value``, the tree as for ``decode``, and the ``machine``.
-        ``knowledge_tree()`` lists the features of each module.
     """
     intake = Intake.of(run, table)
     read = read_observations(table, id, labels, intake=intake)
@@ -62,24 +82,26 @@ def learn(
         raise InputError("all rows of the table have the same features")
     if similarity == "jaccard" and not are_sets(read.values):
         raise InputError("similarity: jaccard needs sets, or features that are all 0 or 1")
-    similarity = usual_similarity(read.values) if similarity == "auto" else similarity
+    return LearnInstance(
+        table=read.arrays(),
+        similarity=usual_similarity(read.values) if similarity == "auto" else similarity,
+        space=space,
+        rule=rule,
+        neighbours=neighbours,
+        height=height,
+        method=method,
+        intake=intake,
+    )
 
-    from entrolab.runtime.session import solve
-    from entrolab.tasks.learn import LearnTask
 
-    options = similarity, space, rule, neighbours, height, method
-    return solve(LearnTask(read.arrays(), *options, run["seed"]), run, intake)
-
-
-@command
-def observe(
+def pose_observe(
     machine: Source,
     table: Source,
     *,
     id: Column | None = None,
     labels: Any = None,
     **run: Unpack[TableRunOptions],
-) -> ObserveResult:
+) -> ObserveInstance:
     """Add rows to a machine. The grown machine is a new run; the old one is only read.
 
     Args:
@@ -87,22 +109,14 @@ def observe(
         table: New rows with the same features.
         id: The column that names the rows. Without it, as in learn.
         labels: A column of known classes. Without it, as in learn, if the table has it.
-
-    Returns:
-        The grown machine, as for ``learn``. ``predicted`` has each new row's label as it was
-        predicted before the row was learnt, and ``accuracy`` the share that were right.
     """
-    old, intake = read_machine(machine), Intake.of(run, table)
+    old, intake = _read_machine(machine), Intake.of(run, table)
     new = read_observations(table, id, labels, like=old.table, intake=intake)
     old.require_fitting(new.values)
-
-    from entrolab.runtime.session import solve
-    from entrolab.tasks.observe import ObserveTask
-
-    return solve(ObserveTask(old.arrays(), new.arrays(), run["seed"]), run, intake)
+    return ObserveInstance(machine=old.arrays(), table=new.arrays(), intake=intake)
 
 
-def read_machine(source: Any) -> "Machine":
+def _read_machine(source: Source) -> "Machine":
     from entrolab.problems.learn.machine import Machine
 
     if not isinstance(source, str | Path):

@@ -1,18 +1,21 @@
-"""Searches for one distribution."""
+"""Instances of the searches for one distribution."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Annotated, Any, Unpack
 
 from pydantic import Field
 
-from entrolab.commands.base import Count, RunOptions, Source, TableRunOptions, command
+from entrolab.data.options import Count, RunOptions, Source, TableRunOptions
 from entrolab.data.tables.dialects import Intake
 from entrolab.data.targets import NAMES, Target, named_target
+from entrolab.data.text import written
 from entrolab.data.vectors import Order, read_vector, read_weights
 from entrolab.errors import InputError
 from entrolab.information.objectives import Measure
 from entrolab.information.pyramid import Transform
-from entrolab.problems.entropic.result import IngletonResult, TargetResult
+from entrolab.information.vectors import Array
+from entrolab.problems.instance import Instance
 from entrolab.search.sizing import Model, fit_to_memory
 
 Size = Annotated[int, Field(ge=2)]
@@ -20,10 +23,37 @@ Alphabet = Sequence[Size] | Size | None
 LearningRate = Annotated[float, Field(gt=0)]
 
 LEARNING_RATE = 0.003
+USUAL_ALPHABET = 4
 
 
-@command
-def ingleton(
+@dataclass(frozen=True, kw_only=True, eq=False)
+class DistributionInstance(Instance):
+    """What every search over distributions is told. A task chooses a population that is None."""
+
+    alphabet: list[int]
+    model: Model
+    population: int | None
+    learning_rate: float
+    polish: bool
+    init: Array | None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class IngletonInstance(DistributionInstance):
+    command = "ingleton"
+
+    objective: Measure
+    transform: Transform
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class TargetInstance(DistributionInstance):
+    command = "target"
+
+    spec: str | list[str]  # a name, or the vector in size order, written exactly
+
+
+def pose_ingleton(
     *,
     alphabet: Alphabet = None,
     objective: Measure = "score",
@@ -34,7 +64,7 @@ def ingleton(
     learning_rate: LearningRate = LEARNING_RATE,
     polish: bool = True,
     **run: Unpack[RunOptions],
-) -> IngletonResult:
+) -> IngletonInstance:
     """Find the four random variables that most violate the Ingleton inequality.
 
     Args:
@@ -46,23 +76,12 @@ def ingleton(
         population: Restarts run together. Without it, sized to the alphabet and the memory.
         learning_rate: Adam's, for the networks.
         polish: Finish the best restarts in float64.
-
-    Returns:
-        The score or index in ``value``, and ``pmf``, with one axis a variable, which attains it.
     """
-    intake = Intake()
-    search = search_arguments(
-        4, alphabet, 4, model, init, population, learning_rate, polish, run["seed"], intake
-    )
-
-    from entrolab.runtime.session import solve
-    from entrolab.tasks.ingleton import IngletonTask
-
-    return solve(IngletonTask(objective=objective, transform=transform, **search), run, intake)
+    search = search_fields(4, alphabet, USUAL_ALPHABET, model, init, population, learning_rate)
+    return IngletonInstance(objective=objective, transform=transform, polish=polish, **search)
 
 
-@command
-def target(
+def pose_target(
     spec: Source,
     *,
     alphabet: Alphabet = None,
@@ -73,7 +92,7 @@ def target(
     learning_rate: LearningRate = LEARNING_RATE,
     polish: bool = True,
     **run: Unpack[TableRunOptions],
-) -> TargetResult:
+) -> TargetInstance:
     """Find the entropic vector nearest to a target, and its distribution.
 
     Args:
@@ -87,25 +106,17 @@ def target(
         population: Restarts run together. Without it, sized to the alphabet and the memory.
         learning_rate: Adam's, for the networks.
         polish: Finish the best restarts in float64, and round to a rational distribution.
-
-    Returns:
-        In ``value``, the tangent of the angle between the target and the entropy vector of ``pmf``.
-        ``entropic`` is true if integer ``weights`` prove that a multiple of the target is entropic.
     """
     intake = Intake.of(run, spec)
     wanted = read_target(spec, order, intake)
-    n, usual = len(wanted.vector).bit_length(), wanted.alphabet or 4
-    search = search_arguments(
-        n, alphabet, usual, model, init, population, learning_rate, polish, run["seed"], intake
-    )
-
-    from entrolab.runtime.session import solve
-    from entrolab.tasks.target import TargetTask
-
-    return solve(TargetTask(wanted.name or wanted.vector, **search), run, intake)
+    n, usual = len(wanted.vector).bit_length(), wanted.alphabet or USUAL_ALPHABET
+    search = search_fields(n, alphabet, usual, model, init, population, learning_rate, intake)
+    exact = wanted.name or list(map(written, wanted.vector))
+    return TargetInstance(spec=exact, polish=polish, **search)
 
 
-def read_target(spec: Any, order: Order, intake: Intake) -> Target:
+def read_target(spec: Source, order: Order, intake: Intake) -> Target:
+    """The vector that ``spec`` names, writes out or holds, in size order."""
     if isinstance(spec, str) and (named := named_target(spec)):
         intake.given.refuse("a named target")
         if order != "size":
@@ -117,37 +128,38 @@ def read_target(spec: Any, order: Order, intake: Intake) -> Target:
         raise InputError(f"{str(spec)!r:.80} is not a vector, a file or a name ({NAMES})") from None
 
 
-def search_arguments(
-    n: int,
+def search_fields(
+    variables: int,
     alphabet: Alphabet,
     usual: int,
     model: Model,
-    init: Any,
+    init: Source,
     population: int | None,
     learning_rate: float,
-    polish: bool,
-    seed: int,
-    intake: Intake,
+    intake: Intake | None = None,
 ) -> dict[str, Any]:
+    """Fields of a ``DistributionInstance``. Without an alphabet, sizes are at least ``usual``."""
+    intake = intake or Intake()
     if model == "mirror" and learning_rate != LEARNING_RATE:
         intake.remarks.append("--learning-rate has no effect on --model mirror")
-    start = None if init is None else read_weights(init, {"pmf": n})
-    needed = (1,) * n if start is None else start.shape
+    start = None if init is None else read_weights(init, {"pmf": variables})
+    needed = (1,) * variables if start is None else start.shape
     if alphabet is None:
         alphabet = [max(usual, size) for size in needed]
     sizes = [alphabet] if isinstance(alphabet, int) else list(alphabet)
-    if len(sizes) not in (1, n):
-        raise InputError(f"alphabet: give one size, or {n} for {n} variables, not {len(sizes)}")
-    shape = tuple(sizes * (n // len(sizes)))
+    if len(sizes) not in (1, variables):
+        raise InputError(
+            f"alphabet: give one size, or {variables} for {variables} variables, not {len(sizes)}"
+        )
+    shape = tuple(sizes * variables if len(sizes) == 1 else sizes)
     if any(size < need for size, need in zip(shape, needed, strict=True)):
         raise InputError(f"init has the alphabet {needed}, which does not fit in {shape}")
     fit_to_memory(shape, model, population)
     return {
-        "alphabet": shape,
+        "alphabet": list(shape),
         "model": model,
         "init": start,
         "population": population,
         "learning_rate": learning_rate,
-        "polish": polish,
-        "seed": seed,
+        "intake": intake,
     }

@@ -1,22 +1,37 @@
-"""Information bottleneck curves."""
+"""A joint distribution, and what is asked of its information bottleneck curve."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Annotated, Unpack
 
 from pydantic import Field
 
-from entrolab.commands.base import Count, Source, TableRunOptions, command
 from entrolab.data.joints import Joint, read_joint, with_encoder
+from entrolab.data.options import Count, Source, TableRunOptions
 from entrolab.data.tables.cells import Column
 from entrolab.data.tables.dialects import Intake, refuse_options
 from entrolab.errors import InputError
 from entrolab.problems.bottleneck.hamming import Hamming
-from entrolab.problems.bottleneck.result import BottleneckResult
-from entrolab.search.sizing import LEAST_CURVE_POINTS, most_curve_points
+from entrolab.problems.instance import Arrays, Instance
+
+LEAST_CURVE_POINTS = 40
+_MOST_CURVE_POINTS = 2000
+_ENCODER_ENTRIES = 700 * 2**20 // 8  # 700 MiB for all the encoders of a curve
+_ADVISED_SYMBOLS = 100
 
 
-@command
-def bottleneck(
+@dataclass(frozen=True, kw_only=True, eq=False)
+class BottleneckInstance(Instance):
+    command = "bottleneck"
+
+    table: Arrays  # of a ``Joint``
+    rate: float | None  # in ``units``
+    symbols: int | None
+    deterministic: bool
+    tolerance: float  # in nats
+
+
+def pose_bottleneck(
     table: Source = None,
     *,
     hamming: Sequence[float] | None = None,
@@ -31,7 +46,7 @@ def bottleneck(
     count: Column | None = None,
     tolerance: Annotated[float, Field(ge=1e-9, le=1)] = 3e-5,
     **run: Unpack[TableRunOptions],
-) -> BottleneckResult:
+) -> BottleneckInstance:
     """Trace the information bottleneck curve of two variables, with an upper bound.
 
     Args:
@@ -47,10 +62,6 @@ def bottleneck(
         y: The column of Y in a table of samples.
         count: The column that says how often each pair occurred, or none.
         tolerance: How far, in nats, the curve may be above the chords between its points.
-
-    Returns:
-        The curve in ``rates``, ``relevances`` and ``uppers``, and ``encoders`` of shape
-        (points, X, T). ``value`` is the most I(T;Y) found within ``rate``, and ``high`` bounds it.
     """
     if (table is None) == (hamming is None):
         raise InputError("bottleneck needs either TABLE or --hamming N ALPHA")
@@ -71,18 +82,25 @@ def bottleneck(
         joint = Joint(exact.joint(), names, [f"Hamming, α = {alpha:g}"], [n, alpha])
     _require_room(len(joint.joint), symbols)
     joint = joint if encoder is None else with_encoder(joint, encoder, intake)
+    return BottleneckInstance(
+        table=joint.arrays(),
+        rate=rate,
+        symbols=symbols,
+        deterministic=deterministic,
+        tolerance=tolerance,
+        intake=intake,
+    )
 
-    from entrolab.runtime.session import solve
-    from entrolab.tasks.bottleneck import BottleneckTask
 
-    options = rate, symbols, deterministic, tolerance, run["units"]
-    return solve(BottleneckTask(joint.arrays(), *options, run["seed"]), run, intake)
+def most_curve_points(inputs: int, symbols: int) -> int:
+    """How many encoders of this size a curve may have."""
+    return min(_MOST_CURVE_POINTS, _ENCODER_ENTRIES // (inputs * symbols))
 
 
 def _require_room(inputs: int, symbols: int | None) -> None:
     if most_curve_points(inputs, min(symbols or inputs + 1, inputs + 1)) < LEAST_CURVE_POINTS:
-        most = most_curve_points(inputs, 1, limit=10**9) // LEAST_CURVE_POINTS
+        most = _ENCODER_ENTRIES // inputs // LEAST_CURVE_POINTS
         raise InputError(
             f"with {inputs:,} values of X, the curve's encoders would not fit in memory; "
-            f"cap their size with --symbols {min(most, 100)} (at most {most})"
+            f"cap their size with --symbols {min(most, _ADVISED_SYMBOLS)} (at most {most})"
         )

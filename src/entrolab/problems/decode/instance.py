@@ -1,34 +1,55 @@
-"""The structural entropy of graphs."""
+"""A graph, and the kind of encoding tree that is wanted for it."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import replace
-from math import log
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, Unpack
 
 import numpy as np
 from pydantic import Field
 
-from entrolab.commands.base import Count, Source, TableOptions, TableRunOptions, command
 from entrolab.data.graphs.contact_maps import Binning
 from entrolab.data.graphs.graph import Graph, Repeats, read_graph
-from entrolab.data.graphs.trees import read_tree
+from entrolab.data.options import Count, Source, TableRunOptions
 from entrolab.data.tables.cells import Column
 from entrolab.data.tables.dialects import Intake, refuse_options
 from entrolab.errors import InputError
-from entrolab.information.structure import Method, ModuleFunction, conductance, tree_entropy
-from entrolab.problems.decode.result import DecodeResult, Measures, describe
-from entrolab.problems.results import Units
+from entrolab.information.structure import Method
+from entrolab.problems.instance import Arrays, Instance
+from entrolab.problems.results import UNSAVED
 from entrolab.search.sizing import require_memory
 
 Height = Annotated[int, Field(ge=2, le=64)] | Literal["auto"]
 
 MOST_DENSE_BINS = 10_000
+FREE_LEVELS = 1.5
+"""Levels per doubling of the nodes, at a free height: room for a binary tree far from balanced."""
+
+# Bytes of memory at the search's peak.
+_EACH_EDGE = 120
+_EACH_SOFT_EDGE_AND_LEVEL = 150
+_EACH_NODE_AND_LEVEL = 200
 
 
-@command
-def decode(
+@dataclass(frozen=True, kw_only=True, eq=False)
+class DecodeInstance(Instance):
+    command = "decode"
+
+    graph: Arrays  # of a ``Graph``
+    height: Height
+    method: Method
+    modules: int | None
+    contiguous: bool
+    nodes: Sequence[Hashable] | None = field(default=None, metadata=UNSAVED)
+    """The caller's own objects, for the result."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Other ranks need no nodes, and might not know their classes."""
+        return vars(self) | {"nodes": None}
+
+
+def pose_decode(
     graph: Source,
     *,
     height: Height = 2,
@@ -46,7 +67,7 @@ def decode(
     weight: str | None = None,
     repeats: Repeats = "same",
     **run: Unpack[TableRunOptions],
-) -> DecodeResult:
+) -> DecodeInstance:
     """Find an encoding tree of a graph with low structural entropy.
 
     Args:
@@ -65,17 +86,12 @@ def decode(
         ends: The two columns of an edge list that hold the ids, if they cannot be told.
         weight: The column or edge attribute of the weights, or none to ignore them.
         repeats: What to do if an edge is listed more than once: same requires equal weights.
-
-    Returns:
-        The tree's structural entropy in ``value``. Row i of ``paths``, of shape
-        (nodes, height − 1), holds the modules of ``nodes[i]``; ``partition()`` gives them as sets.
     """
-    intake, binning = Intake.of(run, graph), Binning(resolution, start, first_bin, bins)
+    intake = Intake.of(run, graph)
+    binning = Binning(resolution, start, first_bin, bins)
     if not contiguous:
-        merging, placing = None if merge == 1 else merge, vars(binning) | {"start": start or None}
-        refuse_options(
-            "a run without --contiguous", merge=merging, chromosome=chromosome, **placing
-        )
+        placing = vars(binning) | {"start": start or None, "chromosome": chromosome}
+        refuse_options("a run without --contiguous", merge=None if merge == 1 else merge, **placing)
     elif method != "hybrid":
         intake.remarks.append("--method has no effect on --contiguous, which is solved exactly")
     read = read_graph(
@@ -88,22 +104,30 @@ def decode(
         binning=binning if contiguous else None,
     )
     if contiguous:
-        named = isinstance(graph, str | Path) and re.search(r"chr[0-9XYM]+", Path(graph).name)
-        known = {name.lower().removeprefix("chr") for name in (chromosome, read.chromosome) if name}
-        if len(known - {"un"}) > 1:
-            raise InputError(f"chromosome: the map is of {read.chromosome}, not of {chromosome}")
-        chromosome = chromosome or read.chromosome or (named[0] if named else "chrUn")
+        read = replace(read, chromosome=_chromosome(chromosome, read, graph))
         if any("bins merged, under" in note for note in read.notes):
             refuse_options("a run's own copy of bins that are merged already", merge=merge)
-        read = _merged(replace(read, chromosome=chromosome), merge or 1, run["seed"])
+        read = _merged(read, merge or 1, run["seed"])
     _require_feasible(read, height, method, modules, contiguous)
+    return DecodeInstance(
+        graph=read.arrays(),
+        height=height,
+        method=method,
+        modules=modules,
+        contiguous=contiguous,
+        nodes=read.nodes,
+        intake=intake,
+    )
 
-    from entrolab.runtime.session import solve
-    from entrolab.tasks.decode import DecodeTask
 
-    task = DecodeTask(read.arrays(), height, method, modules, contiguous, run["seed"])
-    result = solve(task, run, intake)
-    return replace(result, nodes=read.nodes) if result and read.nodes else result
+def _chromosome(given: str | None, graph: Graph, source: Source) -> str:
+    """The name that was given, or else the map's own, or else the one in its file's name."""
+    known = {name.lower().removeprefix("chr") for name in (given, graph.chromosome) if name}
+    if len(known - {"un"}) > 1:
+        raise InputError(f"chromosome: the map is of {graph.chromosome}, not of {given}")
+    file_name = Path(source).name if isinstance(source, str | Path) else ""
+    named = re.search(r"chr[0-9XYM]+", file_name)
+    return given or graph.chromosome or (named[0] if named else "chrUn")
 
 
 def _require_feasible(
@@ -112,17 +136,20 @@ def _require_feasible(
     n = int(np.count_nonzero(graph.degrees))
     if modules and modules > n:
         raise InputError(f"modules: only {n:,} nodes have an edge, so there cannot be {modules:,}")
-    levels = height - 1 if isinstance(height, int) else int(1.5 * n.bit_length())
+    levels = height - 1 if isinstance(height, int) else int(FREE_LEVELS * n.bit_length())
     if contiguous and (height != 2 or modules):
         advice = "use --merge, or height 2 without --modules"
         if n > MOST_DENSE_BINS:
             raise InputError(f"{n:,} bins are more than {MOST_DENSE_BINS:,}; {advice}")
-        require_memory(8 * n * n * (3 + (0 if height == "auto" else levels)), "this map", advice)
-    each_edge = 120 + 150 * levels * (method == "soft")
-    require_memory(each_edge * len(graph.weights) + 200 * n * levels, "this tree", "lower --height")
+        tables = 3 if height == "auto" else 3 + levels
+        require_memory(tables * n * n * graph.weights.itemsize, "this map", advice)
+    each_edge = _EACH_EDGE + (_EACH_SOFT_EDGE_AND_LEVEL * levels if method == "soft" else 0)
+    needed = each_edge * len(graph.weights) + _EACH_NODE_AND_LEVEL * n * levels
+    require_memory(needed, "this tree", "lower --height")
 
 
 def _merged(graph: Graph, merge: int | str, seed: int) -> Graph:
+    """The map with every ``merge`` bins joined into one."""
     from entrolab.problems.decode.spaces import bin_scores, summed
 
     n, notes, bounds = len(graph.names), list(graph.notes), graph.bounds or []
@@ -137,59 +164,7 @@ def _merged(graph: Graph, merge: int | str, seed: int) -> Graph:
     if not len(weights):
         raise InputError(f"merge: with {merge} bins in one, no contacts between bins are left")
     notes.append(f"every {merge} bins merged, under the id of the first")
-    labels, nodes = (part and part[::merge] for part in (graph.labels, graph.nodes))
+    labels, nodes = (part[::merge] if part else None for part in (graph.labels, graph.nodes))
     bounds = [*bounds[:-1:merge], bounds[-1]]
     names = graph.names[::merge]
     return Graph(names, edges, weights, notes, labels, graph.chromosome, bounds, nodes)
-
-
-@command
-def structural_entropy(
-    graph: Source,
-    tree: Source = None,
-    *,
-    function: ModuleFunction = "cut",
-    units: Units = "bits",
-    bound: bool = False,
-    ends: Sequence[Column] | None = None,
-    weight: str | None = None,
-    repeats: Repeats = "same",
-    **table: Unpack[TableOptions],
-) -> Measures:
-    """Measure a graph under an encoding tree of your own.
-
-    Args:
-        graph: A graph, as for decode.
-        tree: A table like tree.csv: each node, then its modules. Without it, the flat tree.
-        function: What a module costs: its cut, its volume, or the flow along arcs into it.
-        units: The unit of information.
-        bound: Also bound the entropy of every tree by the conductance, up to 3,000 nodes.
-        ends: The two columns of an edge list that hold the ids, if they cannot be told.
-        weight: The column or edge attribute of the weights, or none to ignore them.
-        repeats: What to do if an edge is listed more than once: same requires equal weights.
-
-    Returns:
-        The entropy in ``value``, beside ``one_dimensional``, ``decoding_information`` and
-        ``compressing_ratio``.
-    """
-    intake = Intake.of(table, graph)
-    read = read_graph(
-        graph, intake, weight=weight, ends=ends, repeats=repeats, directed=function == "flow"
-    )
-    flat = np.empty((len(read.names), 0), np.int32)
-    unit = log(2) if units == "nats" else 1.0
-    first, value = (
-        unit * tree_entropy(read.edges, read.weights, paths, function)
-        for paths in (flat, flat if tree is None else read_tree(tree, read, intake))
-    )
-    extra: dict[str, Any] = {}
-    if bound:
-        found = function == "cut" and conductance(read.edges, read.weights, len(read.names))
-        if not found:
-            raise InputError("bound needs the cut function and at most 3,000 nodes")
-        lower = max(0.0, found[0] * (first - unit))
-        extra = {"conductance": found[0], "conductance_exact": found[1], "lower_bound": lower}
-    ratio = 1 - value / first if first else 0.0
-    return Measures(
-        describe(read), units, value, first, first - value, ratio, intake.lines(), **extra
-    )

@@ -1,0 +1,180 @@
+"""The objective of ``optimize``: the best value of an expression in entropies."""
+
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from math import ceil, log
+
+import numpy as np
+
+from entrolab.errors import InputError, NoAnswer
+from entrolab.information.forms import Relation, joint
+from entrolab.information.objectives import SMALLEST_DENOMINATOR, Ratio
+from entrolab.information.vectors import Array, entropy_vector
+from entrolab.problems.questions.constrained import FEASIBLE, polished
+from entrolab.problems.questions.counterexamples import constrained_problem
+from entrolab.problems.questions.instance import OptimizeInstance
+from entrolab.problems.questions.penalties import Penalties
+from entrolab.problems.questions.result import OptimizeResult, plain_proof
+from entrolab.prover.proofs import Step, lower_bound, prove
+from entrolab.search.objective import Finding, Objective, Standing
+from entrolab.search.polish import Candidate, tidied
+from entrolab.search.symbols import embed
+
+Bound = tuple[Fraction, list[Step]]
+"""A lower bound on what is minimised, and its proof."""
+
+
+@dataclass(frozen=True)
+class _Settings:
+    small: float = 0.05  # a denominator, in bits, that may be running off to 0
+    floor_weight: float = 10  # of the constraint that holds it away
+    above_least: float = 1.0001  # times the least denominator allowed, where one is pinned
+    promise: float = 1e-7  # by which a penalised value must beat the best, to be made feasible
+    small_generations: int = 8  # in which every finalist with a small denominator is worked on
+    networks: int = 3  # that are tried
+    effort: int = 3_000_000  # cells times subsets, over all of one polish's evaluations,
+    evaluations: tuple[int, int] = (30, 200)  # within these limits
+    blur: float = 0.01  # of a last start, in case the distribution has collapsed
+    good_enough: float = 1e-4  # the loss of value in becoming feasible
+    optimality: float = 1e-10  # the relative gap to the bound that counts as none
+    cap_digits: int = 13  # to which the logarithm of an alphabet's size is rounded up
+    huge: float = 1e100  # for an infinite value, which JSON lacks
+
+
+_SETTINGS = _Settings()
+
+
+class Optimum(Objective[OptimizeResult]):
+    """The search minimises (±expression - offset) / scale, so that its rules depend on neither."""
+
+    def __init__(self, instance: OptimizeInstance) -> None:
+        self.instance, question = instance, instance.question
+        assert question.objective
+        top, bottom = question.objective
+        self.is_ratio = bool(bottom[:-1].any())
+        self.sign = -1 if instance.maximize else 1
+        self.unit = log(2) if instance.units == "nats" and not self.is_ratio else 1.0
+
+        pivot = int(np.abs(bottom).argmax())
+        self.offset = self.sign * top[pivot] / bottom[pivot]
+        top = self.sign * top - self.offset * bottom
+        self.spread, size = max(map(abs, top)) or Fraction(1), abs(bottom[pivot])
+        top, bottom, self.scale = top / self.spread, bottom / size, self.spread / size
+        self.problem = constrained_problem(question, top, bottom, instance.units)
+        if not self.is_ratio:
+            self.problem.bottom[-1] = 1  # so that the value is in bits
+        self.penalties = Penalties(question, self.problem)
+
+        self.caps = [_log_above(size, instance.units) for size in instance.alphabet]
+        capped = [
+            Relation(np.r_[-joint(len(self.caps), [variable])[:-1], cap], False)
+            for variable, cap in enumerate(self.caps)
+        ]
+        self.bound = lower_bound(top, bottom, question.constraints)
+        self.alphabet_bound = lower_bound(top, bottom, [*question.constraints, *capped])
+        floor = np.r_[0 * bottom[:-1], Fraction(str(SMALLEST_DENOMINATOR))]
+        if self.is_ratio and prove(floor - bottom, question.constraints) is not None:
+            raise InputError(f"the denominator is never above {SMALLEST_DENOMINATOR}")
+        if not self.is_ratio and not self.alphabet_bound:
+            raise InputError(
+                f"no distribution on the alphabet {instance.alphabet} meets the constraints"
+            )
+
+    def ratio(self, generation: int) -> Ratio:
+        """A ratio may run off to a denominator of 0, so every other cohort is held away from it."""
+        problem = self.problem
+        if self.is_ratio and generation % 2:
+            problem = problem.with_floor(_SETTINGS.small, _SETTINGS.floor_weight / _SETTINGS.small)
+        return self.penalties.ratio(problem, generation)
+
+    def reported(self, minimised: float) -> float:
+        return self.sign * (float(self.offset) / self.unit + float(self.scale) * minimised)
+
+    def optimal(self, standing: Standing) -> bool:
+        if not self.alphabet_bound:
+            return False
+        least = self.alphabet_bound[0]
+        slack = _SETTINGS.optimality * max(1.0, abs(float(least)))
+        return bool(standing.best.value * self.unit <= least + slack)
+
+    def judged(self, finding: Finding, finalist: bool, standing: Standing) -> Finding:
+        """Only a feasible distribution may be the best, but any may be a parent."""
+        near, found = finding.found, self.feasible(finding.found.pmf)
+        free = not self.instance.question.constraints
+        small = self._denominator(entropy_vector(near.pmf)) < 2 * _SETTINGS.small
+        if free and not small:
+            return Finding(finding.unpolished, found, finding.parent)
+        promising = near.value < standing.best.value - _SETTINGS.promise
+        early = free and standing.generation < _SETTINGS.small_generations
+        if finalist and (promising or early):
+            found = self._made_feasible(near, found, small)
+        return Finding(found.value, found, finding.parent)
+
+    def _made_feasible(self, near: Candidate, found: Candidate, small: bool) -> Candidate:
+        """The best of ``found`` and the feasible optima that ``near`` leads to."""
+        pmf, implied = near.pmf, self.penalties.network
+        effort = int(np.clip(_SETTINGS.effort // (pmf.size * 2**pmf.ndim), *_SETTINGS.evaluations))
+        blurred = (1 - _SETTINGS.blur) * pmf + _SETTINGS.blur / pmf.size
+        starts = [(pmf, network) for network in self.penalties.networks(pmf)[: _SETTINGS.networks]]
+        for start, network in [*starts, (blurred, implied)]:
+            trial = self.feasible(polished(start, self.problem, network, effort))
+            found = trial if trial.value < found.value else found
+            if found.value < near.value + _SETTINGS.good_enough:
+                break
+        if small:  # try the least denominator allowed
+            least = _SETTINGS.above_least * SMALLEST_DENOMINATOR
+            pinned = self.problem.with_floor(least, _SETTINGS.floor_weight, equal=True)
+            pinned = replace(pinned, bottom=np.eye(len(pinned.top))[-1])
+            trial = self.feasible(polished(blurred, pinned, implied, effort))
+            found = trial if trial.value < found.value else found
+        return found
+
+    def feasible(self, weights: Array) -> Candidate:
+        """The distribution at its true value, which is inf if it breaks a constraint."""
+        pmf = tidied(weights)
+        h = entropy_vector(pmf)
+        met = self.problem.misses(h).max(initial=0) <= FEASIBLE / 2
+        return Candidate(self.problem.value(h) if met else np.inf, pmf)
+
+    def _denominator(self, h: Array) -> float:
+        return float(self.problem.bottom @ np.r_[h, 1])
+
+    def _exact(self, bound: Bound) -> Fraction:
+        """A bound, with the scale and offset put back."""
+        return self.sign * (self.offset + self.scale * bound[0])
+
+    def _proof(self, bound: Bound) -> list[Step]:
+        return [step._replace(weight=self.spread * step.weight) for step in bound[1]]
+
+    def result(self, standing: Standing) -> OptimizeResult:
+        asked, bounds = self.instance, [self.bound, self.alphabet_bound]
+        if not np.isfinite(standing.best.value):
+            also = f" with a denominator above {SMALLEST_DENOMINATOR}" if self.is_ratio else ""
+            raise NoAnswer(f"no distribution found so far meets the constraints{also}")
+        h = entropy_vector(standing.best.pmf)
+        return OptimizeResult(
+            value=self.unit * self.reported(self.problem.value(h)),
+            unpolished_value=self.unit * self.reported(min(standing.unpolished, _SETTINGS.huge)),
+            units=asked.units,
+            pmf=embed(standing.best.pmf, standing.shape),
+            entropy_vector=h * (log(2) if asked.units == "nats" else 1),
+            expression=asked.expression,
+            maximize=asked.maximize,
+            given=asked.given,
+            variables=asked.variables,
+            bound=float(self._exact(self.bound)) if self.bound else None,
+            alphabet_bound=float(self._exact(self.alphabet_bound)) if self.alphabet_bound else None,
+            exact_bounds=[str(self._exact(bound)) if bound else None for bound in bounds],
+            caps=list(map(str, self.caps)),
+            proofs=[plain_proof(self._proof(b), asked.variables) if b else None for b in bounds],
+            optimal=self.optimal(standing),
+            denominator=self._denominator(h) if self.is_ratio else None,
+        )
+
+
+def _log_above(size: int, units: str) -> Fraction:
+    """The entropy of ``size`` equally likely symbols, or a rational just above it."""
+    if units == "bits" and size.bit_count() == 1:
+        return Fraction(size.bit_length() - 1)
+    places = 10**_SETTINGS.cap_digits
+    return Fraction(ceil(log(size, 2 if units == "bits" else np.e) * places) + 1, places)

@@ -1,0 +1,90 @@
+"""Joins the processes of a run. Lightning then finds the group made, and starts no process."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from lightning.pytorch.plugins.environments import ClusterEnvironment, SLURMEnvironment
+from torch import distributed
+
+from entrolab.runtime.cluster import Place
+
+_RUNS = count()  # of this process: a launcher's store outlives a run, and so do its keys
+
+
+@contextmanager
+def local_places(ranks: int) -> Iterator[list[Place]]:
+    """For processes on this machine. They meet in a file, so no port need be free."""
+    if ranks == 1:
+        yield [Place()]
+        return
+    with TemporaryDirectory(prefix="entrolab-") as folder:
+        file = str(Path(folder) / "store")
+        yield [Place("entrolab", rank, ranks, rank, file) for rank in range(ranks)]
+
+
+@contextmanager
+def process_group(place: Place, accelerator: str) -> Iterator[None]:
+    """The default process group, if the run has several processes."""
+    if place.ranks == 1:
+        yield
+        return
+    store: distributed.Store
+    if place.launcher == "entrolab":
+        store = distributed.FileStore(place.meeting_file)
+    else:
+        store = distributed.PrefixStore(f"entrolab/{next(_RUNS)}", _launchers_store(place))
+    backend = "cpu:gloo,cuda:nccl" if accelerator == "cuda" else "gloo"
+    distributed.init_process_group(backend, store=store, rank=place.rank, world_size=place.ranks)
+    try:
+        yield
+    finally:
+        distributed.destroy_process_group()
+
+
+@cache
+def _launchers_store(place: Place) -> distributed.Store:
+    if place.launcher == "torchrun":
+        return next(distributed.rendezvous("env://"))[0]
+    nodes = os.environ.get("SLURM_STEP_NODELIST", "127.0.0.1")
+    address = os.environ.get("MASTER_ADDR") or SLURMEnvironment.resolve_root_node_address(nodes)
+    return distributed.TCPStore(
+        address, int(os.environ["MASTER_PORT"]), place.ranks, place.rank == 0
+    )
+
+
+class Joined(ClusterEnvironment):
+    """Tells Lightning which process this is. Each has one device, as if alone on a node."""
+
+    creates_processes_externally = True
+    main_address = "127.0.0.1"  # never used, since the group exists
+    main_port = 0
+
+    def __init__(self, place: Place) -> None:
+        self.place = place
+
+    @staticmethod
+    def detect() -> bool:
+        return False
+
+    def world_size(self) -> int:
+        return self.place.ranks
+
+    def global_rank(self) -> int:
+        return self.place.rank
+
+    def local_rank(self) -> int:
+        return 0
+
+    def node_rank(self) -> int:
+        return self.place.rank
+
+    def set_world_size(self, size: int) -> None:
+        pass
+
+    def set_global_rank(self, rank: int) -> None:
+        pass

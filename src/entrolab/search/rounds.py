@@ -1,0 +1,98 @@
+"""A search that advances in rounds, on one process or several. Imports no torch."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+import numpy as np
+
+if TYPE_CHECKING:
+    import torch
+
+Answer = TypeVar("Answer", covariant=True)
+Part = TypeVar("Part")
+
+Metrics = dict[str, float]
+State = dict[str, Any]
+"""Plain values and arrays, nested in dicts and lists."""
+
+
+def stream(seed: int, *key: int) -> np.random.Generator:
+    """Independent random numbers for each key, so that no checkpoint needs a generator's state."""
+    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=key))
+
+
+@dataclass(frozen=True)
+class Ranks:
+    """The processes that share a search, as one of them sees them."""
+
+    rank: int = 0
+    count: int = 1
+    threads: int = 1  # that this one may use
+    accelerator: "torch.device | None" = None
+
+    @property
+    def device(self) -> "torch.device":
+        import torch
+
+        return self.accelerator or torch.device("cpu")
+
+    def my_rows(self, total: int) -> range:
+        """This rank's share of ``total`` pieces of work."""
+        return range(total * self.rank // self.count, total * (self.rank + 1) // self.count)
+
+    def gather(self, part: Part) -> list[Part]:
+        """Every rank's ``part``, in rank order. Parts may differ in size."""
+        parts = [part] * self.count
+        if self.count > 1:
+            from torch import distributed
+
+            distributed.all_gather_object(parts, part)
+        return parts
+
+    def joined(self, part: list[Part]) -> list[Part]:
+        """Every rank's list, one after another."""
+        return [item for items in self.gather(part) for item in items]
+
+
+class Search(ABC, Generic[Answer]):
+    """Ranks work on their own rows and share findings, so all hold one state between rounds.
+
+    Attributes:
+        rounds: How many have been done. The task counts them.
+        ranks: Set by the task before the first round.
+        small_tensors: Whether torch's own threads would only wait for each other.
+    """
+
+    small_tensors = False
+
+    def __init__(self, seed: int) -> None:
+        self.seed = seed
+        self.rounds = 0
+        self.ranks = Ranks()
+
+    @abstractmethod
+    def advance(self) -> Metrics:
+        """Do one round. Return the same metric names each time, ``best`` among them."""
+
+    @abstractmethod
+    def settled(self) -> bool:
+        """The search's own stopping rule."""
+
+    def optimal(self) -> bool:
+        """Whether no more search could improve the answer."""
+        return False
+
+    @abstractmethod
+    def state(self) -> State:
+        """All that ``load`` needs, whole on every rank. Called on all ranks."""
+
+    @abstractmethod
+    def load(self, state: State) -> None: ...
+
+    @abstractmethod
+    def result(self, final: bool) -> Answer:
+        """The answer so far. One that is not ``final`` may trade precision for speed."""
+
+    def stream(self, *key: int) -> np.random.Generator:
+        return stream(self.seed, *key)

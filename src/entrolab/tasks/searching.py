@@ -1,0 +1,82 @@
+"""The base of the tasks that search in rounds."""
+
+from collections.abc import Callable, Iterator
+from itertools import count
+
+import torch
+from lightning.fabric.utilities.exceptions import MisconfigurationException
+from torch import nn
+from torch.utils.data import DataLoader, IterableDataset
+
+from entrolab.hardware.tensors import own_arithmetic
+from entrolab.problems.instance import Instance
+from entrolab.search.rounds import Metrics, Search, State
+from entrolab.tasks.base import Answer, Task
+
+
+class SearchTask(Task[Answer]):
+    """One ``training_step`` is one round of a ``Search``, and all the rounds are one epoch.
+
+    A population is no module parameter: stock DDP sees only a placeholder, and so can neither copy
+    nor average restarts.
+    """
+
+    def __init__(self, instance: Instance, search: Search[Answer]) -> None:
+        super().__init__()
+        self.adopt(instance)
+        self.search = search
+        self.automatic_optimization = False
+        self.placeholder = nn.Parameter(torch.zeros(()))
+
+    def setup(self, stage: str) -> None:
+        super().setup(stage)
+        if self.trainer.datamodule:  # type: ignore[attr-defined]
+            raise MisconfigurationException(f"{type(self).__name__} has no use for a DataModule")
+        self.search.ranks = self.ranks
+
+    def search_round(self) -> Metrics:
+        return self.search.advance()
+
+    def training_step(self, batch: int, batch_idx: int) -> None:
+        torch.set_num_threads(1 if self.search.small_tensors else self.ranks.threads)
+        try:
+            with own_arithmetic():
+                metrics = self.search_round()
+        finally:
+            torch.set_num_threads(self.ranks.threads)
+        self.search.rounds += 1
+        self.optimizers().step()  # type: ignore[union-attr]  # so that a step is a round
+        self.end_round(metrics)
+
+    def configure_optimizers(self) -> torch.optim.Optimizer:
+        return _Placeholder([self.placeholder], {})
+
+    def train_dataloader(self) -> DataLoader[int]:
+        # With no generator of its own, a loader draws from torch's global one.
+        return DataLoader(_Rounds(), batch_size=None, generator=torch.Generator())
+
+    def settled(self) -> bool:
+        return self.search.settled()
+
+    def optimal(self) -> bool:
+        return self.search.optimal()
+
+    def answer(self, final: bool) -> Answer:
+        return self.search.result(final)
+
+    def search_state(self) -> State:
+        return self.search.state()
+
+    def load_search_state(self, state: State) -> None:
+        self.search.rounds = self.rounds
+        self.search.load(state)
+
+
+class _Rounds(IterableDataset[int]):
+    def __iter__(self) -> Iterator[int]:
+        return count()
+
+
+class _Placeholder(torch.optim.Optimizer):
+    def step(self, closure: Callable[[], float]) -> float:  # type: ignore[override]
+        return closure()
