@@ -5,7 +5,7 @@ import gzip
 import io
 import re
 import zlib
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from fractions import Fraction
 from functools import cache
 from pathlib import Path
@@ -16,7 +16,9 @@ import yaml
 from entrolab.errors import InputError
 
 MOST_BYTES = 64 * 2**20
+MOST_OWN_BYTES = 2**32  # for what entrolab writes itself, which may have a line for each node
 MOST_YAML_ENTRIES = 1_000_000  # with aliases written out
+_MIB = 2**20
 _NUMBER = re.compile(
     r"[+-]?(\d{1,400}/0*[1-9]\d{0,400}|(\d{1,400}\.?|\.\d)\d{0,400}(e[+-]?\d{1,3})?)", re.I
 )
@@ -43,12 +45,15 @@ def written(value: Fraction) -> str:
 
 
 def inert(cell: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula. Different cells stay different."""
+    """The cell, after an apostrophe if a spreadsheet would run it as a formula.
+
+    Different cells stay different.
+    """
     return f"'{cell}" if _FORMULA.match(cell) and number(cell) is None else cell
 
 
 def as_csv(rows: Iterable[Iterable[str]]) -> str:
-    """Cells are also quoted where a reader would strip them, or take them for comments."""
+    """CSV text, with cells also quoted where a reader would strip them or see a comment."""
 
     def quoted(cell: str) -> str:
         return '"' + cell.replace('"', '""') + '"' if _NEEDS_QUOTES.search(cell) else cell
@@ -65,7 +70,7 @@ def read_bytes(path: Path, most_bytes: int) -> bytes:
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
     if too_large or len(content) > most_bytes:
-        raise InputError(f"{path} is larger than the limit of {most_bytes // 2**20} MiB")
+        raise InputError(f"{path} is larger than the limit of {most_bytes // _MIB} MiB")
     return content
 
 
@@ -92,7 +97,7 @@ def read_saved_text(path: Path, most_bytes: int) -> tuple[str, str]:
 def read_own_csv(path: Path) -> list[list[str]]:
     """The rows of a file that ``as_csv`` wrote."""
     try:
-        return list(csv.reader(io.StringIO(read_text(path, 2**32), newline="")))
+        return list(csv.reader(io.StringIO(read_text(path, MOST_OWN_BYTES), newline="")))
     except csv.Error as error:
         raise InputError(f"{path}: {error}") from None
 
@@ -100,22 +105,27 @@ def read_own_csv(path: Path) -> list[list[str]]:
 class _Loader(yaml.SafeLoader):
     """No option is a date, no key may hide another, and aliases may not multiply without end."""
 
-    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+    def construct_mapping(
+        self, node: yaml.MappingNode, deep: bool = False
+    ) -> dict[Hashable, object]:
         seen = set()
         for name, _ in node.value:
-            if isinstance(name.value, str) and name.value in seen:
-                raise yaml.MarkedYAMLError(
-                    None, None, f"{name.value} is given twice", name.start_mark
-                )
-            seen.add(name.value if isinstance(name.value, str) else None)
+            if not isinstance(name.value, str):
+                continue
+            if name.value in seen:
+                problem = f"{name.value} is given twice"
+                raise yaml.MarkedYAMLError(problem=problem, problem_mark=name.start_mark)
+            seen.add(name.value)
         return super().construct_mapping(node, deep)
 
-    def construct_document(self, node: Any) -> Any:
+    def construct_document(self, node: yaml.Node) -> object:
         @cache
         def entries(node: yaml.Node) -> int:
             if isinstance(node, yaml.MappingNode):
                 return 1 + sum(entries(key) + entries(value) for key, value in node.value)
-            return 1 + sum(map(entries, node.value)) if isinstance(node, yaml.SequenceNode) else 1
+            if isinstance(node, yaml.SequenceNode):
+                return 1 + sum(map(entries, node.value))
+            return 1
 
         if entries(node) > MOST_YAML_ENTRIES:
             raise yaml.MarkedYAMLError(problem=f"it has more than {MOST_YAML_ENTRIES:,} entries")
@@ -126,6 +136,7 @@ _Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.valu
 
 
 def parse_yaml(text: str, source: str) -> Any:
+    """Plain lists, dicts and scalars, in which a date stays text. Errors name ``source``."""
     try:
         return yaml.load(text, _Loader)
     except (yaml.YAMLError, RecursionError, ValueError, LookupError) as error:
@@ -135,10 +146,12 @@ def parse_yaml(text: str, source: str) -> Any:
 
 
 def read_yaml(path: Path) -> Any:
+    """A file's content, as ``parse_yaml`` gives it."""
     return parse_yaml(read_saved_text(path, MOST_BYTES)[0], str(path))
 
 
 def aligned(lines: dict[str, str]) -> str:
+    """Two columns, of labels and of their texts, which may run over several lines."""
     width = max(map(len, lines))
     indented = {
         label: text.replace("\n", "\n" + " " * (width + 2)) for label, text in lines.items()

@@ -9,6 +9,7 @@ from entrolab.errors import InputError
 
 MARKS = {"comma": ",", "semicolon": ";", "tab": "\t", "space": " ", "pipe": "|", "point": "."}
 NAMES = {mark: name for name, mark in MARKS.items()}
+WORKBOOK = "xlsx"  # stands in for the encoding of a table from Excel
 
 
 @dataclass(frozen=True)
@@ -17,8 +18,8 @@ class Dialect:
 
     separator: str | None = None
     decimal: str | None = None
-    comments: bool | None = None
-    skip: int | None = None
+    comments: bool | None = None  # whether a line that starts with # or % is one
+    skip: int | None = None  # the number of lines above the table
     header: bool | None = None
     row_names: bool | None = None
     layout: str | None = None
@@ -31,25 +32,28 @@ class Dialect:
             given[name] = (MARKS | {"\\t": "\t"}).get(given[name], given[name])
         if given["separator"] and (len(given["separator"]) > 1 or given["separator"] in '"\r\n'):
             raise InputError("separator: give comma, semicolon, tab, space, pipe or one character")
-        return cls(**given | {"layout": None if given["layout"] == "auto" else given["layout"]})
+        if given["layout"] == "auto":
+            given["layout"] = None
+        return cls(**given)
 
     def __or__(self, known: Self) -> Self:
         """With the choices that ``known`` makes in place of these."""
         return self.of(self.options() | known.options())
 
-    def options(self) -> dict[str, Any]:
+    def options(self) -> dict[str, object]:
+        """The choices that have been made, as a user would give them: marks by their names."""
         return {k: NAMES.get(v, v) for k, v in asdict(self).items() if v is not None}
 
     def refuse(self, source: str, but: tuple[str, ...] = ()) -> None:
-        """``source`` takes none of these options, apart from ``but``."""
+        """Raise if a choice has been made that ``source`` does not take: any but ``but``."""
         refuse_options(source, **{k: v for k, v in self.options().items() if k not in but})
 
 
 AUTO = Dialect()
 
 
-def refuse_options(source: str, **options: Any) -> None:
-    """An option that could have no effect is an error."""
+def refuse_options(source: str, **options: object) -> None:
+    """Raise if one of ``options`` is not None, since it could have no effect on ``source``."""
     for name, value in options.items():
         if value is not None:
             raise InputError(f"--{name.replace('_', '-')} does not apply to {source}")
@@ -74,8 +78,9 @@ class Reading:
                 parts.append(f"{name} {used.options()[name]}")
         for name in ("header", "row_names", "comments"):
             if (present := getattr(used, name)) is not None:
-                parts.append(("" if present else "no ") + name.replace("_", " "))
-        if self.encoding not in (None, "utf-8", "xlsx"):
+                words = name.replace("_", " ")
+                parts.append(words if present else f"no {words}")
+        if self.encoding not in (None, "utf-8", WORKBOOK):
             parts.append(f"encoding {self.encoding}")
         left_out = f"; left out: {', '.join(self.left_out)}" if self.left_out else ""
         return f"{self.source}: {', '.join(parts)}{left_out}"
@@ -91,19 +96,20 @@ class Intake:
     main: str | None = None  # the main table's file
 
     @classmethod
-    def of(cls, options: Mapping[str, Any], source: Any) -> Self:
-        return cls(
-            Dialect.of(options), main=str(source) if isinstance(source, str | Path) else None
-        )
+    def of(cls, options: Mapping[str, object], source: object) -> Self:
+        """From a command's options and its main table, which is a path or a Python object."""
+        main = str(source) if isinstance(source, str | Path) else None
+        return cls(Dialect.of(options), main=main)
 
     def for_another(self) -> "Intake":
         """For a further table, such as labels, to which the options do not apply."""
         return Intake(AUTO, self.readings, self.remarks)
 
     def lines(self) -> list[str]:
+        """The account for the user: a line for each table, and then the remarks."""
         return [*map(str, self.readings), *self.remarks]
 
-    def record(self) -> dict[str, Any] | None:
+    def record(self) -> dict[str, object] | None:
         """The main file's dialect, for config.yaml."""
         for reading in self.readings:
             if self.main and Path(reading.source) == Path(self.main) and reading.encoding:

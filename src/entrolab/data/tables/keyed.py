@@ -5,7 +5,7 @@ The names settle what the header is, so these take no options.
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -26,14 +26,15 @@ from entrolab.data.tables.readers import Reader
 from entrolab.errors import InputError
 
 _OWN_FILE = re.compile(r"(node,level1|x,t1)[,\n]")
-_OWN_DIALECT = Dialect(",", ".", comments=False, skip=0)
+_OWN_DIALECT = Dialect(separator=",", decimal=".", comments=False, skip=0)
+_TYPED = re.compile(r"[\d\s.,;/%eE+-]*[\d%]|\w+(, ?\w+)+")  # numbers or words, and so no path
 
 
 @dataclass
 class _KeyedReader(Reader[Table]):
     names: list[str]
 
-    def read(self, source: Any) -> Table:
+    def read(self, source: object) -> Table:
         try:
             return replace(super().read(source), dialect=AUTO)
         except InputError as error:
@@ -61,54 +62,51 @@ class _NodeReader(_KeyedReader):
         return YES
 
     def problem(self, table: Table, layout: str) -> Table:
-        indexed = table.header and key(table.corner) in INDEX_HEADINGS and table.width > 1
-        if indexed and table.header and key(table.header[0]) in ID_HEADINGS | {"0"}:
-            return table.with_names()
+        if not table.header or table.width < 2:
+            return table
+        if key(table.corner) in INDEX_HEADINGS and key(table.header[0]) in ID_HEADINGS | {"0"}:
+            return table.with_names()  # the nodes come after a frame's row numbers
         return table
 
 
 def read_by_node(path: Path, names: list[str], intake: Intake) -> Table:
+    """A table whose row names are its nodes, in the file's order. ``names`` are the graph's."""
     return _NodeReader(intake.for_another(), names).read(path)
 
 
 class _RowReader(_KeyedReader):
     """One row for each name; or one row in all, with an entry for each."""
 
-    def _are_names(self, cells: Any) -> bool:
-        return sorted(-1 if i is None else i for i in positions(list(cells), self.names)) == list(
-            range(len(self.names))
-        )
+    def are_names(self, cells: Iterable[object]) -> bool:
+        """Whether they are the names, each once, in any order."""
+        found = positions(list(cells), self.names)
+        return None not in found and len(found) == len(set(found)) == len(self.names)
 
     def headers(self, sheet: Table) -> Choices:
-        across = len(sheet) == 2 and sheet.width == len(self.names) > 1
-        worded = across and (len(self.names) > 2 or np.isnan(sheet.values[0]).all())
-        titled = worded and not self._are_names(sheet.cells.iloc[:, 0])
-        return (len(sheet) == len(self.names) + 1 or bool(titled),)
+        count = len(self.names)
+        if len(sheet) == count + 1:
+            return YES
+        if not (len(sheet) == 2 and sheet.width == count > 1):
+            return NO
+        # One row of entries under a header, unless two names make these two rows of data.
+        could_be_header = count > 2 or np.isnan(sheet.values[0]).all()
+        return YES if could_be_header and not self.are_names(sheet.cells.iloc[:, 0]) else NO
 
     def row_names(self, table: Table, layout: str) -> Choices:
         if len(table) == 1 or not (table.from_file or table.header):
             return NO
-        named = self._are_names(table.cells.iloc[:, 0]) or table.is_text(columns=0).any()
-        return (bool(named or index_choices(table) != NO),)
+        named = self.are_names(table.cells.iloc[:, 0]) or table.is_text(columns=0).any()
+        return YES if named or index_choices(table) != NO else NO
 
     def problem(self, table: Table, layout: str) -> Table:
-        if len(table) == 1 < len(self.names):
-            lines = np.repeat(table.lines, table.width) if table.from_file else None
-            cells = table.cells.T.set_axis([0], axis=1)
-            table = replace(
-                table,
-                cells=cells,
-                values=table.values.T,
-                lines=lines,
-                names=table.header,
-                header=None,
-            )
-        if self._are_names(table.cells.iloc[:, 0]):
-            table = table.past_row_numbers()
         count = len(self.names)
+        if len(table) == 1 and count > 1:
+            table = _as_column(table)
+        if self.are_names(table.cells.iloc[:, 0]):
+            table = table.past_row_numbers()
         if len(table) != count:
             raise InputError(f"{table.source} has {len(table)} rows, and the table has {count}")
-        if table.names and self._are_names(table.names):
+        if table.names and self.are_names(table.names):
             return table.part(np.argsort(np.array(positions(table.names, self.names))))
         numbers = [label.lstrip("V") for label in table.row_labels()]
         unnamed = self.names == [str(i + 1) for i in range(count)]
@@ -120,18 +118,35 @@ class _RowReader(_KeyedReader):
         return table
 
 
+def _as_column(row: Table) -> Table:
+    return replace(
+        row,
+        cells=row.cells.T.set_axis([0], axis=1),
+        values=row.values.T,
+        lines=None if row.lines is None else np.repeat(row.lines, row.width),
+        names=row.header,
+        header=None,
+    )
+
+
 def read_by_row(source: Any, names: list[str], what: str, intake: Intake) -> Table:
-    """In the order of ``names``, by name if the rows are named. Short ones may be typed."""
+    """A table with one row for each of ``names``, in their order; by name if its rows are named.
+
+    Args:
+        source: A file, a Python object, or the entries themselves as typed.
+        what: What messages call it, if it is no file.
+    """
     import pandas as pd
 
     reader = _RowReader(intake.for_another(), names)
-    typed = isinstance(source, str) and re.fullmatch(r"[\d\s.,;/%eE+-]*[\d%]|\w+(, ?\w+)+", source)
+    typed = isinstance(source, str) and _TYPED.fullmatch(source)
     if typed and not os.path.isfile(source):  # noqa: PTH113 (Path.is_file raises on a long name)
         return reader.read_text(source, what)
     if isinstance(source, str | Path):
         return reader.read(source)
-    source = pd.Series(source) if isinstance(source, Mapping) else source
+    if isinstance(source, Mapping):
+        source = pd.Series(source)
     table = Table.of(source, what)
-    if hasattr(source, "loc") and reader._are_names(source.index):
+    if hasattr(source, "loc") and reader.are_names(source.index):
         table = replace(table, names=source.index.tolist())
     return reader.settled(table)

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import ClassVar, Generic, TypeVar
 
 from entrolab.data.run_folder import ARRAY_SUFFIXES, read_array
 from entrolab.data.tables.cells import Table
-from entrolab.data.tables.dialects import AUTO, Dialect, Intake, Reading
+from entrolab.data.tables.dialects import AUTO, WORKBOOK, Dialect, Intake, Reading
 from entrolab.data.tables.margins import (
     NO,
     Choices,
@@ -21,6 +21,8 @@ from entrolab.errors import Ambiguous, InputError
 
 Problem = TypeVar("Problem")
 
+_QUOTED_ROWS = 5  # of the first column, in a question
+
 
 @dataclass
 class Reader(Generic[Problem]):
@@ -30,27 +32,35 @@ class Reader(Generic[Problem]):
 
     layouts: ClassVar[tuple[str, ...]] = ("matrix",)
     most_bytes: ClassVar[int] = 2**30
-    what: ClassVar[str] = "the table"
+    what: ClassVar[str] = "the table"  # what messages call an input that is no file
 
     @property
     def given(self) -> Dialect:
         return self.intake.given
 
     def problem(self, table: Table, layout: str) -> Problem:
-        """Strictly: an ``InputError`` rules this reading out."""
+        """What one reading means. Be strict: an ``InputError`` rules this reading out."""
         raise NotImplementedError
 
     def headers(self, sheet: Table) -> Choices:
+        """Whether a file's first row is a header. Asked only if the user has not said."""
         return header_choices(sheet)
 
     def likely_layouts(self, table: Table) -> Sequence[str]:
+        """Those to try on a table whose header is settled, if the user has named none."""
         return self.layouts[:1]
 
     def row_names(self, table: Table, layout: str) -> Choices:
+        """Whether the first column names the rows. Asked only if the user has not said."""
         return row_name_choices(table)
 
-    def read(self, source: Any) -> Problem:
-        """From a file or a Python object."""
+    def read(self, source: object) -> Problem:
+        """The problem in a file or a Python object. ``intake`` gets an account of the reading.
+
+        Raises:
+            Ambiguous: If several readings give a problem.
+            InputError: If none does, with the fault of the likeliest.
+        """
         if not isinstance(source, str | Path):
             return self.read_object(source, self.what)
         path = Path(source)
@@ -60,28 +70,35 @@ class Reader(Generic[Problem]):
             self.given.refuse(
                 "a workbook", but=("comments", "skip", "header", "row_names", "layout")
             )
-            sheet = self.sheet(workbook_text(path), str(path), Dialect("\t", "."))
-            used = replace(sheet.dialect, separator=None, decimal=None)
-            return self.settled(replace(sheet, dialect=used, encoding="xlsx"))
+            return self.read_text(workbook_text(path), str(path), WORKBOOK)
         text, encoding = read_saved_text(path, self.most_bytes)
         return self.read_text(text, str(path), encoding)
 
     def read_text(self, text: str, source: str, encoding: str | None = None) -> Problem:
-        return self.settled(replace(self.sheet(text, source), encoding=encoding))
+        """As ``read``, from a file's text, or with no ``encoding`` from text that was typed."""
+        if encoding == WORKBOOK:  # its marks are ours, so the account does not name them
+            sheet = self.sheet(text, source, Dialect(separator="\t", decimal="."))
+            sheet = replace(sheet, dialect=replace(sheet.dialect, separator=None, decimal=None))
+        else:
+            sheet = self.sheet(text, source)
+        return self.settled(replace(sheet, encoding=encoding))
 
     def sheet(self, text: str, source: str, known: Dialect = AUTO) -> Table:
+        """The cells of a text. What is ``known`` of its dialect overrules the user's options."""
         return parse_sheet(text, source, self.given | known)
 
-    def read_object(self, data: Any, source: str) -> Problem:
+    def read_object(self, data: object, source: str) -> Problem:
+        """As ``read``, from anything that ``Table.of`` takes."""
         table = Table.of(data, source)
         agreed = ("header",) if self.given.header == bool(table.header) else ()
         self.given.refuse(f"{source}, which is not text", but=("row_names", "layout", *agreed))
         return self.settled(table)
 
     def settled(self, sheet: Table) -> Problem:
+        """The problem under the one reading that is not ruled out."""
         if self.given.layout not in (None, *self.layouts):
             raise InputError(f"--layout: {self.what} may be {' or '.join(self.layouts)}")
-        viable: list[tuple[Table, Any]] = []
+        viable: list[tuple[Table, Problem | Ambiguous]] = []
         failures = []
         for table in self.candidates(sheet):
             try:
@@ -104,23 +121,14 @@ class Reader(Generic[Problem]):
         return problem
 
     def candidates(self, sheet: Table) -> Iterator[Table]:
-        """A Python object says itself what its header is, and a bare array has no row names."""
-        given = self.given
-        if not sheet.from_file:
-            headers: Choices = (bool(sheet.header),)
-        else:
-            require_one_header(sheet)
-            headers = self.headers(sheet) if given.header is None else (given.header,)
-        for header in headers:
+        """The table under each choice of header, layout and row names, the likeliest first."""
+        for header in self._header_choices(sheet):
             body = sheet.with_header() if header and sheet.from_file else sheet
             if not len(body):
                 continue
-            for layout in [given.layout] if given.layout else self.likely_layouts(body):
-                if given.row_names is not None:
-                    choices: Choices = (given.row_names,)
-                else:
-                    choices = NO if body.names or body.width < 2 else self.row_names(body, layout)
-                for named in choices if sheet.from_file or header else choices[:1]:
+            layouts = [self.given.layout] if self.given.layout else self.likely_layouts(body)
+            for layout in layouts:
+                for named in self._row_name_choices(body, layout):
                     if named and body.width < 2:
                         raise InputError(f"{sheet.source} has no column beside its row names")
                     table = body.with_names() if named else body
@@ -128,6 +136,21 @@ class Reader(Generic[Problem]):
                         sheet.dialect, header=header, row_names=bool(table.names), layout=layout
                     )
                     yield replace(table, dialect=used, left_out=list(sheet.left_out))
+
+    def _header_choices(self, sheet: Table) -> Choices:
+        if not sheet.from_file:  # a Python object says itself what its header is
+            return (bool(sheet.header),)
+        require_one_header(sheet)
+        return self.headers(sheet) if self.given.header is None else (self.given.header,)
+
+    def _row_name_choices(self, body: Table, layout: str) -> Choices:
+        if self.given.row_names is not None:
+            return (self.given.row_names,)
+        if body.names or body.width < 2:
+            return NO
+        choices = self.row_names(body, layout)
+        is_bare_array = not (body.from_file or body.header)
+        return choices[:1] if is_bare_array else choices
 
 
 def _question(sheet: Table, readings: list[Table]) -> Ambiguous:
@@ -142,8 +165,9 @@ def _question(sheet: Table, readings: list[Table]) -> Ambiguous:
             "so choose --header or --no-header"
         )
     if len({table.dialect.row_names for table in readings}) > 1:
+        start = " ".join(sheet.labels(slice(_QUOTED_ROWS), 0))
         questions.append(
-            f"its first column ({' '.join(sheet.labels(slice(5), 0)):.50} …) could be row names "
+            f"its first column ({start:.50} …) could be row names "
             "or data, so choose --row-names or --no-row-names"
         )
     return Ambiguous(f"{sheet.source}: {'; and '.join(questions)}")
