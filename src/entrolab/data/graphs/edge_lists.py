@@ -7,10 +7,21 @@ from itertools import pairwise
 import numpy as np
 
 from entrolab.data.graphs.listings import Listing
-from entrolab.data.tables.cells import Column, Table, factorised, key, twins, whole
+from entrolab.data.tables.cells import (
+    Column,
+    Mask,
+    Table,
+    Words,
+    factorised,
+    has_fractions,
+    key,
+    twins,
+    whole,
+)
 from entrolab.data.tables.margins import (
     EITHER,
     INDEX_HEADINGS,
+    LEAST_RISING,
     NO,
     TOP,
     YES,
@@ -19,8 +30,11 @@ from entrolab.data.tables.margins import (
     index_choices,
     is_numbering,
     numeric_columns,
+    rises,
 )
 from entrolab.errors import Ambiguous, InputError
+from entrolab.information.structure import Labels
+from entrolab.information.vectors import Array
 
 _TAILS, _HEADS = {"source", "src", "from", "head"}, {"target", "dst", "dest", "to", "tail"}
 _END = re.compile(r"(from|to|source|target|node|vertex|id|gene|protein|bin)[ _.]?(node)?\w{0,4}")
@@ -28,55 +42,66 @@ _WEIGHTS = "weight", "weights", "w", "value", "count", "counts", "score", "n", "
 _NOT_WEIGHT = re.compile(
     r".*(time|date|year|type|label|\bid\b|_id|pmid|key|[pq].?val|padj|fdr|dist).*|[pq]"
 )
-_NOT_END = {*_WEIGHTS[:2], "edge", "edge_id", "id"}
-_MOST_UNNAMED_COLUMNS = 4
+_NOT_END = {"weight", "weights", "edge", "edge_id", "id"}
+_MOST_UNNAMED_COLUMNS = 4  # a wider table of numbers is more likely a faulty matrix
+_FEW_ROWS = 4  # so few show no pattern in their ids
+_MOST_DECLARED_PER_NODE = 100  # a number that is larger than this for each node is no count of them
 
 
 def named_ends(titles: Sequence[str]) -> list[int] | None:
-    """Such as source and target, or node1 and node2."""
+    """The columns of ids, if they have names such as source and target, or node1 and node2."""
     keys = [key(title) for title in titles]
-    ends = [next((j for j, k in enumerate(keys) if k in words), -1) for words in (_TAILS, _HEADS)]
-    if min(ends) >= 0:
-        return ends
-    for j, pair in enumerate(pairwise(keys)):
-        differences = [a + b for a, b in zip(*pair, strict=False) if a != b]
-        unnamed = re.fullmatch(r"[vx]?\d", pair[0])  # V1, V2 is what R calls any columns
-        alike = len(pair[0]) == len(pair[1]) and not unnamed
-        if alike and differences in (["01"], ["12"], ["ab"], ["uv"]):
-            return [j, j + 1]
+    tails = [j for j, name in enumerate(keys) if name in _TAILS]
+    heads = [j for j, name in enumerate(keys) if name in _HEADS]
+    if tails and heads:
+        return [tails[0], heads[0]]
+    for j, (left, right) in enumerate(pairwise(keys)):
+        unnamed = re.fullmatch(r"[vx]?\d", left)  # V1, V2 is what R calls any columns
+        if len(left) == len(right) and not unnamed:
+            differences = [a + b for a, b in zip(left, right, strict=True) if a != b]
+            if differences in (["01"], ["12"], ["ab"], ["uv"]):
+                return [j, j + 1]
     return None
 
 
 def edge_header_choices(sheet: Table) -> Choices:
-    words, text, values = sheet.labels(0), sheet.is_text(TOP), sheet.values[TOP]
+    """Whether the first row of an edge list is a header."""
+    words, text, first = sheet.labels(0), sheet.is_text(TOP), sheet.values[0]
     keys = {key(word) for word in words}
-    if (named := bool(keys & _TAILS and keys & _HEADS)) or len(sheet) == 1:
-        return (named,)
+    if keys & _TAILS and keys & _HEADS:
+        return YES
+    if len(sheet) == 1:
+        return NO
     numeric = numeric_columns(sheet)
     worded = text[1:].any(axis=0) & ~numeric
     if has_blank_corner(sheet.part(TOP).with_header()) or (sheet.quoted_top and numeric.any()):
         return YES
-    if (text[0] & numeric)[2:].any():
+    above_numbers = text[0] & numeric
+    if above_numbers[2:].any():  # a word above the weights
         return YES
-    if text[0, 0] and sheet.width > 2 and key(words[0]) in INDEX_HEADINGS | _NOT_END and numeric[0]:
+    if above_numbers[0] and sheet.width > 2 and key(words[0]) in INDEX_HEADINGS | _NOT_END:
         return YES
-    if is_numbering(values[0], 0) and sheet.width > 1:  # pandas's header, or the edge from 0 to 1
+    if is_numbering(first, 0) and sheet.width > 1:  # pandas's header, or the edge from 0 to 1
         if worded.any():
             return YES
         return NO if sheet.dialect.separator == " " or sheet.dialect.skip else EITHER
+
+    # The ids are in two of the first three columns.
     ids = words[:3][text[0, :3]][:2]
     if not len(ids):
-        return YES if not words[-1] and is_numbering(values[0, :-1], 0) and sheet.width > 2 else NO
-    if set(ids) & set(sheet.labels(slice(1, None), slice(3)).flat):
-        return NO
+        short_header = sheet.width > 2 and not words[-1] and is_numbering(first[:-1], 0)
+        return YES if short_header else NO
+    if set(ids) & set(sheet.labels(slice(1, None), slice(3)).ravel()):
+        return NO  # the words recur as nodes
     if not worded[:3].any():
         return YES if len(ids) == 2 else EITHER
-    if np.isfinite(values[0, 2:]).any():
+    if np.isfinite(first[2:]).any():  # a weight, or the 0 that pandas calls a column
         return EITHER if words[-1] == "0" else NO
-    first, last = (
-        all(_END.fullmatch(key(w)) for w in row[:2]) for row in (words, sheet.labels(-1))
-    )
-    return YES if first and not last else EITHER
+    return YES if _name_ends(words) and not _name_ends(sheet.labels(-1)) else EITHER
+
+
+def _name_ends(row: Words) -> bool:
+    return all(_END.fullmatch(key(word)) for word in row[:2])
 
 
 def edge_index_choices(table: Table) -> Choices:
@@ -85,69 +110,93 @@ def edge_index_choices(table: Table) -> Choices:
         return NO
     if (index := index_choices(table)) != NO or named_ends(table.header or ()):
         return index
-    first, third = table.values[TOP, 0], table.values[TOP, 2]
+    first, second, third = table.values[TOP, :3].T
     counts = is_numbering(first, 0) or is_numbering(first, 1)
-    if not counts and not (len(first) > 5 and (np.diff(first) > 0).all()):
+    if not (counts or (len(first) >= LEAST_RISING and rises(first))):
         return NO
     if table.header and key(table.header[0]) in _NOT_END:
         return YES
-    is_path = (table.values[TOP, 1] == first + 1).all()
-    by_a_frame = table.dialect.separator != " " or table.quoted_side
     if not table.from_file:
         return NO
-    if (by_a_frame or (counts and len(first) > 4 and not is_path)) and not (
-        np.nan_to_num(third) % 1
-    ).any():
+    by_a_frame = table.dialect.separator != " " or table.quoted_side
+    is_path = (second == first + 1).all()
+    long_count = counts and len(first) > _FEW_ROWS and not is_path
+    if (by_a_frame or long_count) and not has_fractions(third):
         return EITHER
     return EITHER if table.is_text(TOP, slice(1, 3)).all() else NO
 
 
-def from_edges(table: Table, ends: Sequence[int], weight: str | None, masked: bool) -> Listing:
-    """A row with one id is a node with no edge. If ``masked``, a missing weight is NaN."""
-    cells = np.concatenate([table.cells.iloc[:, j].to_numpy() for j in ends])
-    codes, nodes = factorised(cells.reshape(2, -1))
-    labels = [table.label(node) for node in nodes]
+def from_edges(table: Table, ends: list[int], weight: str | None, masked: bool) -> Listing:
+    """A table's rows as arcs. A row with one id is a node with no edge.
+
+    Args:
+        ends: The columns of the tails and of the heads.
+        weight: The column of the weights as the user named it, or None to look for one.
+        masked: Whether a missing weight is NaN, and no error.
+    """
     numeric = np.isfinite(table.values[:, ends])
-    if 2 * numeric.sum() > numeric.size:
-        labels = [whole(label) if "." in label or "+" in label else label for label in labels]
-    merged, names = factorised(np.array(["", *labels], object))
-    ids = merged[1:].astype(np.int32)[codes] - 1
-    if not table.from_file and len(names) <= np.count_nonzero(np.array(labels, object) != ""):
-        raise InputError(f"{table.source} has different nodes that are written the same way")
-    _refuse_stray_text(table, list(ends), numeric)
-    notes, complete = [] if numeric.all() else twins(names), (ids >= 0).all(axis=0)
+    names, nodes, arcs = _numbered_nodes(table, ends, numeric)
+    _refuse_stray_text(table, ends, numeric)
+    notes = [] if numeric.all() else twins(["", *names])  # a "." may be meant as a blank
+    complete = np.all(arcs >= 0, axis=0)
     if not complete.all():
         lone = np.count_nonzero(table.labels(~complete) != "", axis=1) == 1
         if not lone.all():
-            raise InputError(
-                f"{table.place(np.flatnonzero(~complete)[~lone][0])}: an id is missing"
-            )
+            row = np.flatnonzero(~complete)[~lone][0]
+            raise InputError(f"{table.place(row)}: an id is missing")
         notes.append(f"{len(lone):,} rows with one id read as nodes")
-        table, ids = table.part(complete), ids[:, complete]
+        table, arcs = table.part(complete), arcs[:, complete]
     if not len(table):
         raise InputError(f"{table.source} has no edges")
     spare = [j for j in range(table.width) if j not in ends]
     column = _weight_column(table, spare, weight)
     table.leave_out([j for j in spare if j != column])
-    weights = None
-    if column is not None:
-        gaps = masked and np.isnan(table.values[:, [column]]) & ~table.is_text(columns=[column])
-        weights = np.where(gaps, np.nan, table.numbers([column], gaps))[:, 0]
+    weights = None if column is None else _weights(table, column, masked)
     notes.append("no weights" if column is None else f"weights from {table.title(column)}")
-    own = None
-    if not table.from_file:
-        objects = (node for node, label in zip(nodes.tolist(), labels, strict=True) if label)
-        own = [int(n) if isinstance(n, float) and n.is_integer() else n for n in objects]
     return Listing(
-        table.source, list(names[1:]), ids, weights, notes, table.lines, in_order=False, nodes=own
+        table.source, names, arcs, weights, notes, table.lines, in_order=False, nodes=nodes
     )
 
 
+def _numbered_nodes(
+    table: Table, ends: list[int], numeric: Mask
+) -> tuple[list[str], list[object] | None, Labels]:
+    """The nodes' names, the caller's own objects if any, and the arcs, with -1 for a blank id."""
+    cells = np.concatenate([table.cells.iloc[:, j].to_numpy() for j in ends])
+    codes, distinct = factorised(cells.reshape(2, -1))
+    labels = [table.label(cell) for cell in distinct]
+    if 2 * numeric.sum() > numeric.size:
+        labels = [whole(label) if "." in label or "+" in label else label for label in labels]
+    # Different cells may have one label. The blank comes first, so that it is numbered -1.
+    places, blank_and_names = factorised(np.array(["", *labels], object))
+    arcs = places[1:].astype(np.int32)[codes] - 1
+    names = list(blank_and_names[1:])
+    if table.from_file:
+        return names, None, arcs
+    nodes = [node for node, label in zip(distinct.tolist(), labels, strict=True) if label]
+    if len(names) < len(nodes):
+        raise InputError(f"{table.source} has different nodes that are written the same way")
+    nodes = [int(node) if isinstance(node, float) and node.is_integer() else node for node in nodes]
+    return names, nodes, arcs
+
+
+def _weights(table: Table, column: int, masked: bool) -> Array:
+    if not masked:
+        return table.numbers([column])[:, 0]
+    gaps = np.isnan(table.values[:, [column]]) & ~table.is_text(columns=[column])
+    return np.where(gaps, np.nan, table.numbers([column], empty=gaps))[:, 0]
+
+
 def end_columns(table: Table, asked: Sequence[Column] | None, certain: bool) -> list[int]:
-    """``certain`` is true if the user has said that this is an edge list."""
+    """The columns of the tails and of the heads.
+
+    Args:
+        asked: Those that the user has named.
+        certain: Whether the user has said that this is an edge list.
+    """
     if asked:
         ends = [table.find(column) for column in asked]
-        if len(set(ends)) != len(ends) or len(ends) != 2:
+        if len(ends) != 2 or ends[0] == ends[1]:
             raise InputError("ends: name two different columns")
         return ends
     if table.width < 2:
@@ -156,36 +205,57 @@ def end_columns(table: Table, asked: Sequence[Column] | None, certain: bool) -> 
     if named := named_ends(table.header or ()):
         # In TF, Target, Source the source is where the edge was found.
         tails, heads = (set(table.labels(TOP, j)) for j in named)
-        for j in (j for j in range(min(named)) if text[:, j].any()):
+        for j in range(min(named)):
+            if not text[:, j].any():
+                continue
             if not tails & heads or (tails | heads) & set(table.labels(TOP, j)):
                 raise _which_ends(table)
         return named
-    if table.width > _MOST_UNNAMED_COLUMNS and not (certain or text[:, 1:].any()):
+    if table.width == 2:
+        return [0, 1]
+    if not certain:
+        _refuse_other_layouts(table, text)
+    return _unnamed_ends(table, text)
+
+
+def _first_three_columns(table: Table) -> list[set[str]]:
+    return [set(table.labels(TOP, j)) - {""} for j in range(3)]
+
+
+def _refuse_other_layouts(table: Table, text: Mask) -> None:
+    """Raise if a table of three or more columns may be no edge list. ``text`` is of its top."""
+    if table.width > _MOST_UNNAMED_COLUMNS and not text[:, 1:].any():
         raise InputError(
             f"{table.source} is {len(table):,} by {table.width:,}, and a matrix must be square; "
             "if its rows are edges, or nodes with their neighbours, add --layout edges or adjlist"
         )
-    if len(table) == 2 < table.width and text.all() and not (certain or table.header):
+    if table.header:
+        return
+    if len(table) == 2 and text.all():
         raise Ambiguous(
             f"{table.source} has two rows; if they are the tails and the heads, transpose it, "
             "and if each is an edge add --layout edges"
         )
-    if table.width == 2:
-        return [0, 1]
-    first, second, third = (set(table.labels(TOP, j)) - {""} for j in range(3))
-    ragged = len(set(np.count_nonzero(table.labels(TOP) != "", axis=1)) - {1}) > 1
+    first, second, third = _first_three_columns(table)
+    lengths = set(np.count_nonzero(table.labels(TOP) != "", axis=1))
+    ragged = len(lengths - {1}) > 1
     neighbours = text[:, 2].any() or 2 * len(third & (first | second)) > len(third)
-    if ragged and neighbours and len(first) == len(text) and not (certain or table.header):
+    if ragged and neighbours and len(first) == len(text):
         raise Ambiguous(
             f"{table.source} has rows of different lengths; if each is a node and its "
             "neighbours, choose --layout adjlist, and otherwise --layout edges"
         )
-    ids_follow = text[:, 2].any() and not first & second and third & (first | second)
-    if ids_follow and not table.header and text[:, :3].all() and not third & second:
+
+
+def _unnamed_ends(table: Table, text: Mask) -> list[int]:
+    """The first two of three or more columns, unless something speaks against them."""
+    first, second, third = _first_three_columns(table)
+    third_has_ids = text[:, 2].any() and not first & second and third & (first | second)
+    if third_has_ids and not table.header and text[:, :3].all() and not third & second:
         return [0, 2]  # the kind of link is between them, as in SIF
-    fractional = (np.nan_to_num(table.values[TOP, :2]) % 1).any(axis=0) & ~text[:, :2].any(axis=0)
-    titled = table.header and key(table.header[0]) in _NOT_END - {"id"}
-    if ids_follow or titled or fractional[0] != fractional[1]:
+    measured = [has_fractions(table.values[TOP, j]) and not text[:, j].any() for j in (0, 1)]
+    first_is_no_end = table.header and key(table.header[0]) in _NOT_END - {"id"}
+    if third_has_ids or first_is_no_end or measured[0] != measured[1]:
         raise _which_ends(table)
     return [0, 1]
 
@@ -199,47 +269,46 @@ def _which_ends(table: Table) -> Ambiguous:
 
 
 def declared_nodes(sheet: Table) -> int | None:
-    """A first row may give the number of nodes, or of nodes and rows, or a matrix's sizes."""
+    """The number of nodes, if the first row gives it: alone, with the edges', or as two sizes."""
     counts, rest = sheet.values[0][sheet.labels(0) != ""], sheet.values[1:]
     if len(rest) < 2 or sheet.quoted_top or not (counts % 1 == 0).all() or not counts[0] > 1:
         return None
-    n, shorter = int(counts[0]), len(counts) < np.count_nonzero(sheet.labels(1) != "")
-    sized = len(rest) in (counts[-1], 2 * counts[-1]) and (counts[:-1] == n).all()
-    if not (sized or len(counts) == 1):
+    declared = int(counts[0])
+    counts_rows = len(rest) in (counts[-1], 2 * counts[-1])  # each edge may be listed both ways
+    if len(counts) > 1 and not (counts_rows and (counts[:-1] == declared).all()):
         return None
-    if shorter and rest.shape == (n, n):
-        return n
-    nodes = len(set(sheet.labels(slice(1, None), slice(2)).flat) - {""})
+    shorter = len(counts) < np.count_nonzero(sheet.labels(1) != "")
+    if shorter and rest.shape == (declared, declared):
+        return declared
+    listed = len(set(sheet.labels(slice(1, None), slice(2)).ravel()) - {""})
     largest = float(np.nanmax(rest[:, :2], initial=0))
-    if not (n == nodes or max(largest, nodes) <= n <= 100 * nodes):
+    covers_ids = max(largest, listed) <= declared <= _MOST_DECLARED_PER_NODE * listed
+    if not (declared == listed or covers_ids):
         return None
-    if shorter or counts[-1] > max(largest, n):
-        return n
-    if n == nodes:
+    if shorter or counts[-1] > max(largest, declared):  # so the row is no edge
+        return declared
+    if declared == listed:
         raise Ambiguous(
             f"{sheet.place(0)} could be counts or an edge; choose --header (skip it) or --no-header"
         )
     return None
 
 
-def _refuse_stray_text(table: Table, ends: list[int], numeric: np.ndarray) -> None:
+def _refuse_stray_text(table: Table, ends: list[int], numeric: Mask) -> None:
     """A total, a footnote or a second header among numeric ids would become nodes."""
-    rows = np.flatnonzero(~numeric.any(axis=1))
-    if (
-        table.from_file
-        and len(rows) == 1
-        and len(table) > 4
-        and numeric.sum() >= 2 * len(table) - 2
-    ):
-        shown = " ".join(table.labels(rows[0])).strip()
-        raise InputError(f"{table.place(rows[0])}: {shown!r:.60} is text, and no other id is")
-    if 0 < (~numeric).sum() < numeric.sum():  # and so would NA
-        missing = ~numeric & ~table.is_text(columns=ends) & (table.labels(columns=ends) != "")
-        if missing.any() and not table.is_text(columns=ends).any():
+    worded = np.flatnonzero(~numeric.any(axis=1))
+    only_one = len(worded) == 1 and (~numeric).sum() == 2
+    if table.from_file and only_one and len(table) > _FEW_ROWS:
+        shown = " ".join(table.labels(worded[0])).strip()
+        raise InputError(f"{table.place(worded[0])}: {shown!r:.60} is text, and no other id is")
+    if 0 < (~numeric).sum() < numeric.sum() and not table.is_text(columns=ends).any():
+        missing = ~numeric & (table.labels(columns=ends) != "")  # and so would NA
+        if missing.any():
             raise InputError(f"{table.place(np.argwhere(missing)[0, 0])}: an id is missing")
 
 
 def _weight_column(table: Table, spare: list[int], weight: str | None) -> int | None:
+    """Of the ``spare`` columns: the one asked for, one named for weights, or the only numbers."""
     if weight is not None:
         if key(weight) == "none":
             return None

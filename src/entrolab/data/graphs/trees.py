@@ -1,7 +1,7 @@
 """Encoding trees as users give them, and as they are written out."""
 
 import re
-from collections.abc import Mapping, Sized
+from collections.abc import Iterable, Mapping, Sized
 from pathlib import Path
 from typing import Any
 
@@ -11,16 +11,25 @@ from entrolab.data.graphs.graph import Graph, by_position
 from entrolab.data.tables.cells import positions, whole
 from entrolab.data.tables.dialects import Intake
 from entrolab.data.tables.keyed import read_by_node
-from entrolab.data.text import as_csv, read_text
+from entrolab.data.text import MOST_OWN_BYTES, as_csv, read_text
 from entrolab.errors import InputError
 from entrolab.information.structure import Labels, leaf_order, spans
 
 TREE = "tree.csv"
 _LEVEL = re.compile(r"level\d\d?", re.I)
+_NEWICK_TOKEN = re.compile(r"'(?:[^']|'')*'|:[^(),;]*|[(),;]|[^(),;:\s]+")
+
+_Routes = list[tuple[object, object]]
+"""Each node with its module, or with its modules from the coarsest."""
 
 
-def read_tree(tree: Any, graph: Graph, intake: Intake | None = None) -> Labels:
-    """From a file like tree.csv, a result, a mapping to modules, nested groups, or an array."""
+def read_tree(tree: object, graph: Graph, intake: Intake | None = None) -> Labels:
+    """From a file like tree.csv, a result, a mapping to modules, nested groups, or an array.
+
+    Returns:
+        Shape (nodes, levels): each node's modules from the coarsest, numbered from 0 on each
+        level, and -1 below its last.
+    """
     source = str(tree) if isinstance(tree, str | Path) else "the tree"
     pairs = _routes(tree, graph, intake or Intake())
     found = positions([node for node, _ in pairs], graph.names)
@@ -32,86 +41,111 @@ def read_tree(tree: Any, graph: Graph, intake: Intake | None = None) -> Labels:
     if missing := sorted(set(range(len(graph.names))) - set(found)):
         first = graph.names[missing[0]]
         raise InputError(f"{source} lacks {len(missing):,} nodes, such as {first!r}")
-    routes = (pairs[i][1] for i in np.argsort(np.array(found)))
-    rows = [tuple(r) if np.iterable(r) and not isinstance(r, str) else (r,) for r in routes]
-    paths = np.full((len(rows), max(map(len, rows))), -1, np.int32)
+    return _numbered([_as_tuple(pairs[i][1]) for i in np.argsort(np.array(found))])
+
+
+def _as_tuple(route: object) -> tuple[object, ...]:
+    return tuple(route) if np.iterable(route) and not isinstance(route, str) else (route,)
+
+
+def _numbered(routes: list[tuple[object, ...]]) -> Labels:
+    paths = np.full((len(routes), max(map(len, routes))), -1, np.int32)
     for level in range(paths.shape[1]):
-        numbers: dict[Any, int] = {}  # a label need only be unique under its parent
-        for i, row in enumerate(rows):
-            if len(row) > level:
-                paths[i, level] = numbers.setdefault(row[: level + 1], len(numbers))
+        numbers: dict[tuple[object, ...], int] = {}  # a label need only be unique under its parent
+        for i, route in enumerate(routes):
+            if len(route) > level:
+                paths[i, level] = numbers.setdefault(route[: level + 1], len(numbers))
     return paths
 
 
-def _routes(tree: Any, graph: Graph, intake: Intake) -> list[tuple[Any, Any]]:
-    """Each node with its module, or its modules from the coarsest."""
-    pairs: list[tuple[Any, Any]]
-    if hasattr(tree, "detach"):
+def _routes(tree: Any, graph: Graph, intake: Intake) -> _Routes:
+    if hasattr(tree, "detach"):  # a tensor
         tree = tree.detach().cpu().numpy()
     if not isinstance(tree, Sized | Path) and np.iterable(tree):
         tree = list(tree)
-    if isinstance(tree, str | Path) and Path(tree).suffix == ".nwk":
-        pairs = _from_newick(read_text(Path(tree), 2**32))
-    elif isinstance(tree, str | Path):
-        path = Path(tree)
-        table = read_by_node(path / TREE if path.is_dir() else path, graph.names, intake)
-        if not table.names:
-            raise InputError(f"{path} must have a column of nodes, and then their modules")
-        header = table.header or []
-        if levels := [j for j, name in enumerate(header) if _LEVEL.fullmatch(name)]:
-            table.leave_out([j for j in range(table.width) if j not in levels])
-            table = table.part(columns=sorted(levels, key=lambda j: int(header[j][5:])))
-        routes = ([whole(cell) for cell in row if cell] for row in table.labels())
-        pairs = list(zip(table.names or (), routes, strict=True))
-    elif hasattr(tree, "paths"):
-        pairs = [(node, p[p >= 0]) for node, p in zip(tree.nodes, tree.paths, strict=True)]
-    elif hasattr(tree, "columns"):
+    if isinstance(tree, str | Path):
+        if Path(tree).suffix == ".nwk":
+            return _from_newick(read_text(Path(tree), MOST_OWN_BYTES))
+        return _from_table(Path(tree), graph, intake)
+    if hasattr(tree, "paths"):  # a result
+        return [(node, path[path >= 0]) for node, path in zip(tree.nodes, tree.paths, strict=True)]
+    if hasattr(tree, "columns"):
         frame = tree.set_index("node") if "node" in tree.columns else tree
-        pairs = [(node, row.dropna()) for node, row in frame.iterrows()]
-    elif isinstance(tree, Mapping) or hasattr(tree, "to_dict"):
-        pairs = list(tree.items())
-    elif isinstance(tree, np.ndarray) or all(np.isscalar(part) for part in tree):
+        return [(node, row.dropna()) for node, row in frame.iterrows()]
+    if isinstance(tree, Mapping) or hasattr(tree, "to_dict"):
+        return list(tree.items())
+    if isinstance(tree, np.ndarray) or all(np.isscalar(part) for part in tree):
         rows = np.asarray(tree).reshape(len(tree), -1).tolist()
         rows = [[module for module in row if module != -1] for row in rows]
-        pairs = list(by_position(rows, graph.names, graph.own_order, "the tree").items())
-    else:
-        pairs, pending, nodes = [], [(tree, ())], set(graph.names)
-        while pending:
-            group, route = pending.pop()
-            for i, part in enumerate(group):
-                if str(part) in nodes or isinstance(part, str) or not np.iterable(part):
-                    pairs.append((part, route))
-                else:
-                    pending.append((part, (*route, i)))  # type: ignore[arg-type]
-    return pairs
+        return list(by_position(rows, graph.names, graph.own_order, "the tree").items())
+    return _from_groups(tree, set(graph.names))
+
+
+def _from_table(path: Path, graph: Graph, intake: Intake) -> _Routes:
+    """``path`` may be a run's folder. If some columns are named level1, …, only those count."""
+    table = read_by_node(path / TREE if path.is_dir() else path, graph.names, intake)
+    nodes, header = table.names, table.header or []
+    if not nodes:
+        raise InputError(f"{path} must have a column of nodes, and then their modules")
+    depths = {
+        j: int(name[len("level") :]) for j, name in enumerate(header) if _LEVEL.fullmatch(name)
+    }
+    if depths:
+        table.leave_out([j for j in range(table.width) if j not in depths])
+        table = table.part(columns=sorted(depths, key=depths.__getitem__))
+    routes = ([whole(cell) for cell in row if cell] for row in table.labels())
+    return list(zip(nodes, routes, strict=True))
+
+
+def _from_groups(tree: Iterable[object], names: set[str]) -> _Routes:
+    """A module is known by its place in its parent. A tuple that names a node is no group."""
+    leaves: _Routes = []
+    pending: list[tuple[Iterable[object], tuple[int, ...]]] = [(tree, ())]
+    while pending:
+        group, route = pending.pop()
+        for i, part in enumerate(group):
+            if str(part) in names or isinstance(part, str) or not np.iterable(part):
+                leaves.append((part, route))
+            else:
+                pending.append((part, (*route, i)))
+    return leaves
 
 
 def tree_table(names: list[str], paths: Labels) -> str:
+    """The text of tree.csv, from ``paths`` as ``read_tree`` gives them. Modules count from 1."""
     header = ["node", *(f"level{level + 1}" for level in range(paths.shape[1]))]
     cells = np.where(paths < 0, "", (paths + 1).astype(str)).T.tolist()
     return as_csv([header, *zip(names, *cells, strict=True)])
 
 
 def newick(names: list[str], paths: Labels) -> str:
-    """Inner nodes are named level:number, as ``L2_17``."""
-    order, opened, parts = leaf_order(paths), list[int](), ["("]
-    rows = [[m for m in row if m >= 0] for row in paths[order].tolist()]
-    for leaf, row in zip([*order.tolist(), None], [*rows, []], strict=True):
-        while opened != row[: len(opened)]:
-            parts.append(f")L{len(opened)}_{opened.pop() + 1}")
-        if leaf is not None:
-            comma = "," * (len(parts) > 1)
-            parts.append(comma + "(" * (len(row) - len(opened)) + _quoted(names[leaf]))
-            opened = row
+    """The tree in Newick's format. Inner nodes are named by level and number, as ``L2_17``."""
+    parts = ["("]
+    opened: list[int] = []
+
+    def close_all_outside(route: list[int]) -> None:
+        while opened != route[: len(opened)]:
+            level = len(opened)
+            parts.append(f")L{level}_{opened.pop() + 1}")
+
+    order = leaf_order(paths)
+    for leaf, path in zip(order.tolist(), paths[order].tolist(), strict=True):
+        route = [module for module in path if module >= 0]
+        close_all_outside(route)
+        if len(parts) > 1:
+            parts.append(",")
+        parts.append("(" * (len(route) - len(opened)) + _quoted(names[leaf]))
+        opened = route
+    close_all_outside([])
     return "".join(parts) + ");\n"
 
 
-def _from_newick(text: str) -> list[tuple[str, tuple[int, ...]]]:
+def _from_newick(text: str) -> _Routes:
     """Each leaf with the brackets around it, but for the root's. Lengths play no part."""
-    leaves, opened, previous = [], list[int](), "("
-    for number, token in enumerate(
-        re.findall(r"'(?:[^']|'')*'|:[^(),;]*|[(),;]|[^(),;:\s]+", text)
-    ):
+    leaves: _Routes = []
+    opened: list[int] = []
+    previous = "("
+    for number, token in enumerate(_NEWICK_TOKEN.findall(text)):
         if token == "(":
             opened.append(number)
         elif token == ")":
@@ -128,10 +162,13 @@ def _quoted(name: str) -> str:
 
 
 def bed(chromosome: str, bounds: list[int], paths: Labels) -> str:
-    """One line per module, with half-open coordinates from 0."""
-    levels = enumerate(paths.T, 1)
-    domains = [(a, level, b, column[a] + 1) for level, column in levels for a, b in spans(column)]
+    """A BED file with one line per module. Bin i covers [bounds[i], bounds[i + 1])."""
+    domains = [
+        (start, level, stop, modules[start] + 1)
+        for level, modules in enumerate(paths.T, 1)
+        for start, stop in spans(modules)
+    ]
     return "".join(
-        f"{chromosome}\t{bounds[a]}\t{bounds[b]}\tL{level}_{module}\n"
-        for a, level, b, module in sorted(domains)
+        f"{chromosome}\t{bounds[start]}\t{bounds[stop]}\tL{level}_{module}\n"
+        for start, level, stop, module in sorted(domains)
     )
