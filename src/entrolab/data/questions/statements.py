@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
 from importlib.resources import files
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import lark
 from lark import Token, Tree
@@ -13,6 +13,8 @@ from lark import Token, Tree
 from entrolab.errors import Ambiguous, InputError
 
 MOST_CHARACTERS = 20_000
+_QUOTED_BEFORE, _QUOTED_AFTER = 60, 30  # characters around the place of a fault, in its message
+_QUOTED_TOKEN = 20
 
 _EXPECTED = {"NAME": "a variable", "NUMBER": "a number", "RELATION": "<=, >= or =", "RPAR": "')'"}
 _EXPECTED |= {"_H": "H(…)", "_I": "I(…)", "_ARROW": "->", "SEMICOLON": "';'"}
@@ -54,7 +56,7 @@ def read_statements(texts: Sequence[str], objective: bool) -> list[list[Statemen
     found = []
     for position, text in enumerate(texts):
         start = "sum" if objective and position == 0 else "statement"
-        parts = _parts(text if start == "sum" else _with_arrows(text, bare), start)
+        parts = _parts(text if start == "sum" else _with_arrows(text, bare))
         if position == 0 and (not parts or (objective and len(parts) > 1)):
             raise InputError("give one expression" if objective else "give a statement")
         found.append([Statement(part, _parse(part, start)) for part in parts])
@@ -62,6 +64,8 @@ def read_statements(texts: Sequence[str], objective: bool) -> list[list[Statemen
 
 
 def _with_arrows(text: str, bare: str) -> str:
+    """With → for each sign like -o-, at the same columns. ``bare`` is all texts without them."""
+
     def arrow(sign: re.Match[str]) -> str:
         ring = sign["ring"] or "o"
         set_apart = re.fullmatch(r"\s\S+\s", text[max(0, sign.start() - 1) : sign.end() + 1])
@@ -80,24 +84,32 @@ def _outside_brackets(pattern: str, text: str) -> Iterator[re.Match[str]]:
             yield match
 
 
-def _parts(text: str, start: str) -> list[str]:
+def _parts(text: str) -> list[str]:
     """Lines and semicolons end a statement, unless an operator shows that a line goes on."""
     text = re.sub(r"(^|\s)#.*", r"\1", text)
     parts: list[str] = []
-    begin, open_ended = 0, False
+    begin = 0
+    may_go_on = False  # whether there is a last part, and no semicolon has ended it
     for end in _outside_brackets(r"[;\n\r\v\f\x85\u2028\u2029]", text + "\n"):
-        part, begin = re.sub(r"(?<=[\w)'′])\.$", "", text[begin : end.start()].strip()), end.end()
+        part = re.sub(r"(?<=[\w)'′])\.$", "", text[begin : end.start()].strip())  # a full stop
+        begin = end.end()
         if part:
-            continues = open_ended and (
-                re.search(f"{_OPERATOR}$", parts[-1]) or re.match(_OPERATOR, part)
-            )
-            listed = continues and parts[-1].endswith(",") and _stands_alone(part)
-            if continues and not (listed and _stands_alone(parts[-1][:-1])):
+            if may_go_on and _continues(parts[-1], part):
                 part = f"{parts.pop()}\n{part}"
             parts.append(part)
-        open_ended = bool(parts) and end[0] != ";" and (open_ended or bool(part))
-    parts += [text[begin:]] if text[begin:].strip() else []  # its brackets do not match
+            may_go_on = True
+        if end[0] == ";":
+            may_go_on = False
+    if text[begin:].strip():  # its brackets do not match
+        parts.append(text[begin:])
     return [part.removesuffix(",") for part in parts]
+
+
+def _continues(above: str, line: str) -> bool:
+    """Whether an operator joins them, other than a comma between two whole statements."""
+    if above.endswith(",") and _stands_alone(line) and _stands_alone(above[:-1]):
+        return False
+    return bool(re.search(f"{_OPERATOR}$", above) or re.match(_OPERATOR, line))
 
 
 def _stands_alone(text: str) -> bool:
@@ -110,7 +122,10 @@ def _stands_alone(text: str) -> bool:
 
 
 def require_one_reading(statement: Statement) -> None:
-    """H(X) <= 1 H(Y) <= 1 is a chain of inequalities, or two with nothing between them."""
+    """Raise if people also type this with another meaning.
+
+    H(X) <= 1 H(Y) <= 1 is a chain of inequalities, or two with nothing between them.
+    """
     text, tree = statement
     for line in _outside_brackets("\n", text):
         if _stands_alone(text[: line.start()]) and _stands_alone(text[line.end() :]):
@@ -123,8 +138,8 @@ def require_one_reading(statement: Statement) -> None:
         if doubt := re.search(pattern, text, re.S):
             raise Ambiguous(located(text, doubt.start(), cause))
     if tree.data == "chain":
-        _require_plain_chain(text, tree.children)
-    if len(tree.children) <= 3:
+        _require_plain_chain(text, [group for group in tree.children if isinstance(group, Tree)])
+    if len(tree.children) <= 3:  # too few for two statements
         return
     for gap in _outside_brackets(r"(?<=[\w)'.])(?:\s*,\s*|\s+)(?=[\w(])", text):
         left, right = text[: gap.start()], text[gap.end() :]
@@ -134,7 +149,7 @@ def require_one_reading(statement: Statement) -> None:
             raise Ambiguous(located(text, gap.end(), cause))
 
 
-def _require_plain_chain(text: str, groups: list[Any]) -> None:
+def _require_plain_chain(text: str, groups: list[Tree[Token]]) -> None:
     """In X -> Y -> X-hat and X -e- Y -e- Z, not every dash is an arrow."""
     signs = [text[a.meta.end_pos : b.meta.start_pos].strip("() \n") for a, b in pairwise(groups)]
     repeated = len(groups) > 4 and groups[1] == groups[3]
@@ -158,7 +173,10 @@ def _parse(text: str, start: str) -> Tree[Token]:
         ended = token is not None and token.type == "$END"
         at = len(text.rstrip()) if ended else error.pos_in_stream or 0
         allowed = getattr(error, "accepts", None) or getattr(error, "allowed", None) or ()
-        cause = "it ends too early" if ended else f"unexpected {str(token or text[at])[:20]!r}"
+        if ended:
+            cause = "it ends too early"
+        else:
+            cause = f"unexpected {str(token or text[at])[:_QUOTED_TOKEN]!r}"
         if hints := [hint for name, hint in _EXPECTED.items() if name in allowed]:
             cause += f"; expected {' or '.join(hints)}"
         if token == "=" and "(" not in text[:at]:
@@ -169,5 +187,7 @@ def _parse(text: str, start: str) -> Tree[Token]:
 
 
 def located(text: str, at: int, cause: str) -> str:
-    start, line = max(0, at - 60), re.sub(r"\s", " ", text)
-    return f"column {at + 1}: {cause}\n  {line[start : at + 30]}\n  {' ' * (at - start)}^"
+    """A message that quotes the text, with a caret under its character ``at``, from 0."""
+    start = max(0, at - _QUOTED_BEFORE)
+    quoted = re.sub(r"\s", " ", text)[start : at + _QUOTED_AFTER]
+    return f"column {at + 1}: {cause}\n  {quoted}\n  {' ' * (at - start)}^"

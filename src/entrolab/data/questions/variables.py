@@ -11,6 +11,9 @@ _CAPITAL = r"[A-Z](?:_?\d+)?'*"
 _SYMBOL = r"[^\W\d_](?:_?\d+)?'*"
 _SAME = str.maketrans("₀₁₂₃₄₅₆₇₈₉′", "0123456789'", "{}")
 _ADVICE = "put commas between variables, or list their names with --variables"
+_PADDED_DIGITS = 20  # numbers up to this length sort by their size
+_MOST_RUN_TOGETHER = 4  # a lower-case word of more letters is not taken for variables
+_WIDEST_STEP = 2  # in the alphabet, between variables that are run together
 
 
 def plain(word: str) -> str:
@@ -19,7 +22,9 @@ def plain(word: str) -> str:
 
 
 def natural_order(name: str) -> list[str]:
-    return [part.zfill(20) if part.isdecimal() else part for part in re.split(r"(\d+)", name)]
+    """A key for sorting, under which X2 comes before X10."""
+    parts = re.split(r"(\d+)", name)
+    return [part.zfill(_PADDED_DIGITS) if part.isdecimal() else part for part in parts]
 
 
 def spelt_from(word: str, declared: Collection[str]) -> list[str]:
@@ -41,7 +46,8 @@ def meaning(word: str, words: Collection[str], beside: Collection[str], counted:
     (['X', 'Y'], ['SNR'])
     """
     others = set(words) - {word}
-    own, theirs = _pieces(word), [set(_pieces(other)) for other in others]
+    own = _pieces(word)
+    theirs = [set(_pieces(other)) for other in others]
     shared = set(own) & set().union(*theirs)
     distinct = 1 < len(own) == len(set(own))
     if distinct and re.fullmatch(f"({_CAPITAL})+", word):
@@ -54,7 +60,9 @@ def meaning(word: str, words: Collection[str], beside: Collection[str], counted:
             return own
         doubt = True
     elif distinct and word.islower():
-        short = [pieces for pieces in theirs if len(pieces) <= 4 and pieces & set(own)]
+        short = [
+            pieces for pieces in theirs if len(pieces) <= _MOST_RUN_TOGETHER and pieces & set(own)
+        ]
         nested = any(pieces <= set(own) or pieces >= set(own) for pieces in short)
         doubt = nested or (bool(short) and (len(own) == 2 or _is_run(own) or shared == set(own)))
     else:
@@ -66,13 +74,17 @@ def meaning(word: str, words: Collection[str], beside: Collection[str], counted:
 
 
 def require_apart(left: str, right: str, alone: Collection[str]) -> None:
-    """X Y is two variables. "packet loss" may be one, and in "Y given Z" one word is none."""
+    """Raise unless two words with no comma between them are plainly two variables.
+
+    X Y is. "packet loss" may be one, and in "Y given Z" one word is none. ``alone`` are the words
+    that stand on their own somewhere in the question.
+    """
     if not all(re.fullmatch(f"{_SYMBOL}|({_CAPITAL})+", w) or w in alone for w in (left, right)):
         raise Ambiguous(f"'{left} {right}' need not be two variables; {_ADVICE}")
 
 
 def require_unmerged(words: Collection[str]) -> None:
-    """X₂ is X2, but X² and a bold X need not be what they would be read as."""
+    """Raise if ``plain`` merges two words that may differ: X₂ is X2, but X² need not be."""
     seen: dict[str, str] = {}
     for word in sorted(words):
         twin = seen.setdefault(plain(word), word)
@@ -83,6 +95,7 @@ def require_unmerged(words: Collection[str]) -> None:
 
 
 def require_distinct(names: Collection[str]) -> None:
+    """Raise if two names differ only in case or in underscores."""
     seen: dict[str, str] = {}
     for name in sorted(names):
         if (twin := seen.setdefault(name.casefold().replace("_", ""), name)) != name:
@@ -92,6 +105,7 @@ def require_distinct(names: Collection[str]) -> None:
 
 
 def _pieces(word: str) -> list[str]:
+    """The variables that it would be, if it were several run together."""
     piece = _SYMBOL if word.islower() else r"[A-ZΑ-Ω][^A-ZΑ-Ω]*+"
     return re.findall(piece, word) if re.fullmatch(f"({piece})+", word) else [word]
 
@@ -99,7 +113,7 @@ def _pieces(word: str) -> list[str]:
 def _is_run(pieces: Sequence[str]) -> bool:
     """As people run variables together, and hardly any word goes: XYZ, ABD, X1Y1."""
     indexed = all(len(piece) > 1 for piece in pieces)
-    return indexed or all(0 <= ord(b[0]) - ord(a[0]) <= 2 for a, b in pairwise(pieces))
+    return indexed or all(0 <= ord(b[0]) - ord(a[0]) <= _WIDEST_STEP for a, b in pairwise(pieces))
 
 
 def _spellings(word: str, names: Collection[str]) -> list[list[str]]:
