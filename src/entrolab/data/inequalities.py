@@ -1,7 +1,5 @@
 """Lists of non-Shannon inequalities."""
 
-from typing import Any
-
 import numpy as np
 
 from entrolab.data.tables.cells import Table, key
@@ -14,15 +12,17 @@ from entrolab.information.outer import COLUMNS
 from entrolab.information.vectors import Array
 
 MOST_ROWS = 20_000
+_LARGEST_COEFFICIENT = 1e100  # so that products stay finite
 
 
 class _InequalityReader(Reader[Array]):
-    most_bytes, what = MOST_BYTES, "the inequalities"
+    most_bytes = MOST_BYTES
+    what = "the inequalities"
 
     def row_names(self, table: Table, layout: str) -> Choices:
         return row_name_choices(table) if table.width > len(COLUMNS) else NO
 
-    def read_object(self, data: Any, source: str) -> Array:
+    def read_object(self, data: object, source: str) -> Array:
         one_row = isinstance(data, list | tuple | np.ndarray) and all(map(np.isscalar, data))
         return super().read_object([data] if one_row else data, source)
 
@@ -39,8 +39,9 @@ class _InequalityReader(Reader[Array]):
                 f"{table.source}: the header must name each of {', '.join(COLUMNS)} once"
             )
         rows = table.numbers([names.index(name) for name in COLUMNS] if named else slice(None))
+        out_of_range = (rows < 0) | (rows > _LARGEST_COEFFICIENT)
         for faults, cause in (
-            (((rows < 0) | (rows > 1e100)).any(axis=1), "a coefficient is negative or above 1e100"),
+            (out_of_range.any(axis=1), "a coefficient is negative or above 1e100"),
             (rows[:, 0] == 0, "the coefficient of Ing is 0, so this is Shannon's"),
         ):
             if faults.any():
@@ -48,6 +49,6 @@ class _InequalityReader(Reader[Array]):
         return np.ascontiguousarray(rows)
 
 
-def read_inequalities(source: Any, intake: Intake | None = None) -> Array:
-    """Rows of 11 coefficients from a table or an array. A header may give them in any order."""
+def read_inequalities(source: object, intake: Intake | None = None) -> Array:
+    """Shape (inequalities, 11), in the order of ``COLUMNS``. A header may give any other order."""
     return _InequalityReader(intake or Intake()).read(source)

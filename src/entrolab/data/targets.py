@@ -1,7 +1,7 @@
 """Target vectors by name."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
@@ -16,11 +16,13 @@ NAMES = "vamos-ray, four-atom, four-atom-index, four-atom-Q, fano, non-fano, vam
 # Point i of the Fano plane is the binary number i + 1; three points that add to 0 form a line.
 _FANO_LINES = {s for s in subsets(7) if len(s) == 3 and (s[0] + 1) ^ (s[1] + 1) == s[2] + 1}
 _VAMOS_PLANES = {(0, 1, 2, 3), (0, 1, 4, 5), (0, 1, 6, 7), (2, 3, 4, 5), (2, 3, 6, 7)}
+_BEST_Q = {"": 0.3504567, "-index": 0.3448210}  # for the untransformed score, and for the index
+_FIELD_SIZES = 2, 3, 4, 5, 7
 
 
 @dataclass(frozen=True)
 class Target:
-    vector: tuple[Fraction, ...]
+    vector: tuple[Fraction, ...]  # one entry for each subset, by size
     alphabet: int | None = None  # a matroid's default; the search's own default otherwise
     name: str | None = None
 
@@ -37,35 +39,42 @@ def named_target(name: str) -> Target | None:
     """The target of that name, or None if ``name`` is not one."""
     name = name.strip().lower().replace("_", "-").replace("á", "a")
     target = _look_up(name)
-    return target and replace(target, name=name)
+    return None if target is None else replace(target, name=name)
 
 
 def _look_up(name: str) -> Target | None:
     if name == "vamos-ray":
         return Target(tuple(Fraction(int(entry), 2) for entry in RAYS[:, 0]))
     if match := re.fullmatch(r"four-atom(|-index|-\d*\.\d+)", name):
-        # These two values of q are the best for the untransformed score and index.
-        q = {"": 0.3504567, "-index": 0.3448210}.get(match[1]) or float(match[1][1:])
+        suffix = match[1]
+        q = _BEST_Q[suffix] if suffix in _BEST_Q else float(suffix.removeprefix("-"))
         if not 0 < q < 0.5:
             raise InputError(f"target {name}: Q must lie between 0 and 0.5")
         return Target(tuple(Fraction(str(h)) for h in entropy_vector(four_atom(q))))
     if name == "fano":
-        return _paving(7, 3, _FANO_LINES.__contains__, alphabet=2)
+        return _paving(n=7, rank=3, dependent=_FANO_LINES, alphabet=2)
     if name == "non-fano":
-        return _paving(7, 3, (_FANO_LINES - {(2, 4, 5)}).__contains__, alphabet=3)
+        return _paving(n=7, rank=3, dependent=_FANO_LINES - {(2, 4, 5)}, alphabet=3)
     if name == "vamos":
-        return _paving(8, 4, _VAMOS_PLANES.__contains__, alphabet=2)
+        return _paving(n=8, rank=4, dependent=_VAMOS_PLANES, alphabet=2)
     if match := re.fullmatch(r"uniform-(\d+)-(\d+)", name):
         rank, n = int(match[1]), int(match[2])
         if not (1 <= rank <= n and 2 <= n <= MAX_VARIABLES):
             raise InputError(f"target {name}: needs 1 ≤ K ≤ N and 2 ≤ N ≤ {MAX_VARIABLES}")
-        # Repetition and parity codes are binary. The others are Reed-Solomon codes, which need
-        # N - 1 field elements, and the hexacode.
-        field = 4 if (rank, n) == (3, 6) else next(q for q in (2, 3, 4, 5, 7) if q >= n - 1)
-        return _paving(n, rank, lambda subset: False, field if 1 < rank < n - 1 else 2)
+        return _paving(n, rank, dependent=(), alphabet=_field_size(rank, n))
     return None
 
 
-def _paving(n: int, rank: int, dependent: Callable[[Subset], bool], alphabet: int) -> Target:
-    ranks = (min(len(subset), rank) - dependent(subset) for subset in subsets(n))
+def _field_size(rank: int, n: int) -> int:
+    """Of a code whose entropies are the ranks of that uniform matroid."""
+    if rank == 1 or rank >= n - 1:  # repetition and parity codes
+        return 2
+    if (rank, n) == (3, 6):  # the hexacode
+        return 4
+    return next(q for q in _FIELD_SIZES if q >= n - 1)  # a Reed-Solomon code
+
+
+def _paving(n: int, rank: int, dependent: Collection[Subset], alphabet: int) -> Target:
+    """The ranks of a uniform matroid, but one less on the ``dependent`` sets of ``rank`` points."""
+    ranks = (rank - 1 if subset in dependent else min(len(subset), rank) for subset in subsets(n))
     return Target(tuple(map(Fraction, ranks)), alphabet)
