@@ -16,10 +16,13 @@ from entrolab.problems.bottleneck.hamming import Hamming
 from entrolab.problems.bottleneck.result import CURVE, BottleneckResult
 from entrolab.problems.figures import Picture, Run, Table, add_legend, new_figure
 
-_MOST_OVERLAID = 10
+_MOST_OVERLAID = 10  # matplotlib has ten colours
+_LEAST_GAP_SHOWN = 1e-10  # a smaller one is rounding
+_NATS_PER_UNIT = {"bits": log(2), "nats": 1}
 
 
 def sections(runs: list[Run]) -> Iterator[Picture | Table]:
+    """A table of the runs, their curves, and the published figures for Hamming channels."""
     units = runs[0].result["units"]
     channels = {run.name: channel for run in runs if (channel := _hamming(run))}
     header = [
@@ -34,12 +37,13 @@ def sections(runs: list[Run]) -> Iterator[Picture | Table]:
     ]
     yield Table("bottleneck", "Curves", header, list(map(_row, runs)))
     for first in range(0, len(runs), _MOST_OVERLAID):
-        tag, group = f"bottleneck-{first // _MOST_OVERLAID + 1}", runs[first:][:_MOST_OVERLAID]
+        tag = f"bottleneck-{first // _MOST_OVERLAID + 1}"
+        group = runs[first : first + _MOST_OVERLAID]
         caption = "The information plane: shaded up to the upper bound, linear segments thick"
         yield Picture(f"{tag}-plane", caption, _plane(group, units))
     distinct = list(dict.fromkeys(channels.values()))
     if distinct:
-        widest = max(distinct, key=lambda h: h.largest_shortfall * (h.critical_rate < h.entropy))
+        widest = max(distinct, key=_visible_shortfall)
         yield Picture("bottleneck-1-envelope", "φ and its concave envelope", _envelope(widest))
     if len(distinct) > 1:
         solved = [(run, channels[run.name]) for run in runs if run.name in channels]
@@ -53,18 +57,30 @@ def plot(result: BottleneckResult) -> Figure:
 
 
 def published(run: Run) -> float | None:
-    exact, rate = _hamming(run), run.result["rate"]
-    return exact.ib(exact.entropy if rate is None else rate) if exact else None
+    """The closed form of the run's value, if its source is a Hamming channel."""
+    exact = _hamming(run)
+    if exact is None:
+        return None
+    rate = run.result["rate"]
+    return exact.ib(exact.entropy if rate is None else rate)
 
 
 def _hamming(run: Run) -> Hamming | None:
-    pair = Joint.from_arrays(read_arrays(run.folder / "table.npz")).hamming
-    return Hamming(int(pair[0]), pair[1], run.result["units"]) if pair else None
+    parameters = Joint.from_arrays(read_arrays(run.folder / "table.npz")).hamming
+    if not parameters:
+        return None
+    n, alpha = parameters
+    return Hamming(int(n), alpha, run.result["units"])
+
+
+def _visible_shortfall(channel: Hamming) -> float:
+    """How well the channel shows an envelope; a curve that is straight throughout does not."""
+    return channel.largest_shortfall if channel.critical_rate < channel.entropy else 0.0
 
 
 def _row(run: Run) -> list[str]:
-    result, rate, closed = run.result, run.result["rate"], published(run)
-    figures = result["information"], rate, result["value"], result["high"], closed
+    result = run.result
+    figures = result["information"], result["rate"], result["value"], result["high"], published(run)
     segments = "; ".join(f"{a:.6f} to {b:.6f}" for a, b in result["segments"])
     return [
         run.name,
@@ -78,8 +94,9 @@ def _plane(runs: list[Run], units: str) -> Figure:
     figure = new_figure(height=6.5)
     plane, gaps, sizes = figure.subplots(3, sharex=True, height_ratios=(3, 1, 1))
     for position, run in enumerate(runs):
-        result, colour = run.result, f"C{position}"
-        scale = {"bits": log(2), "nats": 1}[result["units"]] / (log(2) if units == "bits" else 1)
+        result = run.result
+        colour = f"C{position}"
+        scale = _NATS_PER_UNIT[result["units"]] / _NATS_PER_UNIT[units]
         _, *rows = csv.reader(read_text(run.folder / CURVE).splitlines())
         rate, relevance, upper, symbols = (np.array(rows, float) * (scale, scale, scale, 1)).T
         style = "steps-post" if result["deterministic"] else "default"
@@ -95,13 +112,8 @@ def _plane(runs: list[Run], units: str) -> Figure:
         if result["rate"] is not None:
             at = min(scale * result["rate"], rate[-1]), scale * result["value"]
             plane.scatter(*at, facecolor="none", edgecolor=colour)
-        gaps.semilogy(
-            rate,
-            np.where(upper - relevance > 1e-10, upper - relevance, np.nan),
-            ".",
-            color=colour,
-            ms=3,
-        )
+        gap = upper - relevance
+        gaps.semilogy(rate, np.where(gap > _LEAST_GAP_SHOWN, gap, np.nan), ".", color=colour, ms=3)
         sizes.plot(rate, symbols, ".", color=colour, ms=2.5)
         sizes.hlines(np.interp(ends.mean(axis=1), rate, symbols), *ends.T, colour, lw=5, alpha=0.45)
     plane.set(ylabel=f"relevance I(T;Y) ({units})", xlim=(0, None), ylim=(0, None))
@@ -115,7 +127,8 @@ def _plane(runs: list[Run], units: str) -> Figure:
 def _envelope(channel: Hamming) -> Figure:
     """Figure 1 of Benger et al. (2023)."""
     rates = np.linspace(0, channel.entropy, 300)
-    axes = (figure := new_figure()).subplots()
+    figure = new_figure()
+    axes = figure.subplots()
     axes.plot(rates, [channel.phi(r) for r in rates], "C0--", label="φ")
     axes.plot(rates, [channel.ib(r) for r in rates], "C3", label="its envelope, IB")
     for name, rate in (("R_s", channel.inflection_rate), ("R_c", channel.critical_rate)):
@@ -129,19 +142,20 @@ def _envelope(channel: Hamming) -> Figure:
 
 def _segments(solved: list[tuple[Run, Hamming]]) -> Figure:
     """Figure 2 of Benger et al. (2023)."""
-    top, bottom = (figure := new_figure(height=6)).subplots(2, sharex=True)
+    figure = new_figure(height=6)
+    top, bottom = figure.subplots(2, sharex=True)
     shares = np.linspace(0.002, 0.9995, 240)
     for position, n in enumerate(sorted({channel.n for _, channel in solved})):
-        colour, family = f"C{position}", [Hamming(n, share / (n - 1)) for share in shares]
+        colour = f"C{position}"
+        family = [Hamming(n, share / (n - 1)) for share in shares]
         top.plot(
             shares, [h.critical_rate / h.entropy for h in family], color=colour, label=f"n = {n}"
         )
         bottom.plot(shares, [h.largest_shortfall for h in family], color=colour)
         for run, h in solved:
             if h.n == n and run.result["segments"] and not run.result["cap"]:
-                top.scatter(
-                    h.alpha * (n - 1), run.result["segments"][0][1] / h.entropy, color=colour
-                )
+                _, critical_rate = run.result["segments"][0]
+                top.scatter(h.alpha * (n - 1), critical_rate / h.entropy, color=colour)
     top.set(ylabel="$R_c$ / log n")
     bottom.set(xlabel="α·(n − 1), the probability of an error", ylabel="largest (IB − φ) / IB")
     add_legend(top)

@@ -4,9 +4,11 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from entrolab.data.joints import Joint
 from entrolab.data.text import as_csv
+from entrolab.information.structure import Labels
 from entrolab.information.vectors import Array
 from entrolab.problems.bottleneck.hamming import Hamming
 from entrolab.problems.results import IN_WITNESS, INFORMATION, UNSAVED, Result, frame
@@ -17,6 +19,8 @@ if TYPE_CHECKING:
 
 
 CURVE = "curve.csv"
+
+_MOST_SEGMENTS_SHOWN = 5
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -43,14 +47,15 @@ class BottleneckResult(Result):
     rates: Array = field(metadata=INFORMATION | UNSAVED)
     relevances: Array = field(metadata=INFORMATION | UNSAVED)
     uppers: Array = field(metadata=INFORMATION | UNSAVED)
-    symbols: Any = field(metadata=UNSAVED)
+    symbols: Labels = field(metadata=UNSAVED)  # how many each encoder has
     table: Joint = field(metadata=UNSAVED)
     encoders: Array = field(metadata=IN_WITNESS)
+    # The upper bound: the steepest slope, and each line's β, v and ln max D (see ``covering``).
     contraction: float = field(metadata=IN_WITNESS)
     betas: Array = field(metadata=IN_WITNESS)
     duals: Array = field(metadata=IN_WITNESS)
     log_peaks: Array = field(metadata=IN_WITNESS)
-    covered: Any = field(metadata=IN_WITNESS)
+    covered: NDArray[np.bool_] = field(metadata=IN_WITNESS)  # by branch and bound, not by overlap
 
     @property
     def encoder(self) -> Array:
@@ -84,22 +89,24 @@ class BottleneckResult(Result):
 
     def summary(self) -> dict[str, str]:
         shape = " × ".join(f"{n:,}" for n in self.table.joint.shape)
-        kind = "deterministic " * self.deterministic + "encoders"
+        kind = "deterministic encoders" if self.deterministic else "encoders"
         state = "converged" if self.converged else "not converged"
+        traced = "concave envelope" if self.cap or self.deterministic else "curve"
         lines = {
             "table": "; ".join([shape, *self.notes]),
             "I(X;Y)": f"{self.information:.9f} {self.units}",
             "curve": f"{len(self.rates)} {kind} of up to {self.symbols.max()} symbols, "
             f"to relevance {self.relevances[-1]:.6f} at rate {self.rates[-1]:.6f}",
-            "between points": f"{state}; chords within about {self.chord_gap:.1e} of the "
-            + ("concave envelope" if self.cap or self.deterministic else "curve"),
+            "between points": f"{state}; chords within about {self.chord_gap:.1e} of the {traced}",
             "upper bound": f"at most {(self.uppers - self.relevances).max():.1e} above the points",
         }
         if self.certified_gap is not None:
             lines["upper bound"] += f", and {self.certified_gap:.1e} at the solved multipliers"
         if len(self.segments):
-            shown = [f"{a:.6f} to {b:.6f}" for a, b in self.segments[:5]]
-            lines["linear segments"] = ", ".join(shown + ["…"] * (len(self.segments) > 5))
+            shown = [f"{a:.6f} to {b:.6f}" for a, b in self.segments[:_MOST_SEGMENTS_SHOWN]]
+            if len(self.segments) > len(shown):
+                shown.append("…")
+            lines["linear segments"] = ", ".join(shown)
         if self.rate is not None:
             lines[f"IB({self.rate:.6g})"] = (
                 f"{self.value:.10f} with {self.encoder.shape[1]} symbols; at most {self.high:.10f}"
@@ -110,12 +117,16 @@ class BottleneckResult(Result):
                 f"rate {rate:.6f}, relevance {relevance:.6f}; the curve has {best:.6f} there"
             )
         if self.table.hamming:
-            exact = Hamming(int(self.table.hamming[0]), self.table.hamming[1], self.units)
-            lines["closed form"] = (
-                f"R_s {exact.inflection_rate:.6f}, R_c {exact.critical_rate:.6f}, "
-                f"β_c {exact.critical_crossover:.6g}"
-            )
-            if self.rate is not None:
-                ib = exact.ib(self.rate)
-                lines["closed form"] += f"; IB {ib:.10f}, so {ib - self.value:.1e} is lost"
+            n, alpha = self.table.hamming
+            lines["closed form"] = self._against(Hamming(int(n), alpha, self.units))
         return lines
+
+    def _against(self, exact: Hamming) -> str:
+        line = (
+            f"R_s {exact.inflection_rate:.6f}, R_c {exact.critical_rate:.6f}, "
+            f"β_c {exact.critical_crossover:.6g}"
+        )
+        if self.rate is not None:
+            ib = exact.ib(self.rate)
+            line += f"; IB {ib:.10f}, so {ib - self.value:.1e} is lost"
+        return line
