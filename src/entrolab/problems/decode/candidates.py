@@ -1,5 +1,7 @@
 """The few places that each item may go to, so that soft assignments take linear memory."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from entrolab.hardware.compiled import compiled
@@ -7,25 +9,48 @@ from entrolab.information.structure import Labels
 from entrolab.information.vectors import Array
 from entrolab.problems.decode.moves import Items
 
+_JITTER = 0.3  # a tie is raised at random by up to this share, so that repeats differ
+_VOLUME_POWER = 0.25  # a tie is divided by this power of the module's volume, to favour small ones
+
+
+class Memberships(NamedTuple):
+    """The distinct (item, module) pairs, and a CSR matrix of the edges within one module."""
+
+    pair: Labels  # of each option, of shape (items, options)
+    item: Labels  # of each pair
+    module: Labels
+    starts: Labels
+    columns: Labels
+    weights: Array
+
 
 @compiled()
 def nearby_modules(items: Items, modules: Labels, most: int, rng: np.random.Generator) -> Labels:
-    """Row i: i's own module, then those it is most tied to, give or take chance; -1 for none."""
+    """Each item's own module, then those it is most tied to, give or take chance.
+
+    Returns:
+        Modules, of shape (items, ``most``), with −1 where an item touches too few.
+    """
     n = len(modules)
-    chosen, link = np.full((n, most), -1, np.int32), np.zeros(n)
-    volume, ties = np.zeros(n), np.zeros(most)
+    chosen = np.full((n, most), -1, np.int32)
+    link = np.zeros(n)  # the weight from the present item to each module
+    volume = np.zeros(n)
+    ties = np.zeros(most)
     for i in range(n):
         volume[modules[i]] += items.volumes[i]
     for i in range(n):
         edges = range(items.starts[i], items.starts[i + 1])
         for edge in edges:
             link[modules[items.neighbours[edge]]] += items.weights[edge]
-        chosen[i, 0], link[modules[i]], ties[:] = modules[i], 0.0, 0.0
+        chosen[i, 0] = modules[i]
+        link[modules[i]] = 0.0
+        ties[:] = 0.0
         for edge in edges:
             module = modules[items.neighbours[edge]]
             if link[module] > 0:
-                tie = link[module] * (1 + 0.3 * rng.random()) / volume[module] ** 0.25
-                link[module], at = 0.0, most
+                tie = link[module] * (1 + _JITTER * rng.random()) / volume[module] ** _VOLUME_POWER
+                link[module] = 0.0
+                at = most  # insert it, keeping the ties in falling order
                 while at > 1 and ties[at - 1] < tie:
                     at -= 1
                     if at + 1 < most:
@@ -36,25 +61,26 @@ def nearby_modules(items: Items, modules: Labels, most: int, rng: np.random.Gene
 
 
 @compiled()
-def memberships(
-    items: Items, options: Labels
-) -> tuple[Labels, Labels, Labels, Labels, Labels, Array]:
-    """The distinct (item, module) pairs in ``options``, and the edges that join two in one module.
-
-    Returns each option's pair, each pair's item and module, and a CSR matrix over the pairs.
-    """
+def memberships(items: Items, options: Labels) -> Memberships:
+    """The sparse structure of one level, if item i may be in any module of ``options[i]``."""
     n, most = options.shape
-    pair, first = np.empty((n, most), np.int32), np.zeros(n + 1, np.int32)
+    pair = np.empty((n, most), np.int32)
     item, module = np.empty(n * most, np.int32), np.empty(n * most, np.int32)
-    latest, count = np.full(options.max() + 1, -1, np.int32), 0
+    first = np.zeros(n + 1, np.int32)  # item i has the pairs from first[i] up to first[i + 1]
+    latest = np.full(options.max() + 1, -1, np.int32)  # each module's last pair so far
+    count = 0
     for i in range(n):
         for k in range(most):
-            if latest[options[i, k]] < first[i]:
-                latest[options[i, k]], item[count], module[count] = count, i, options[i, k]
+            option = options[i, k]
+            if latest[option] < first[i]:
+                latest[option] = count
+                item[count], module[count] = i, option
                 count += 1
-            pair[i, k] = latest[options[i, k]]
+            pair[i, k] = latest[option]
         first[i + 1] = count
 
+    # One pass counts each row's entries and a second fills them in. The counts are kept two places
+    # on, so that starts[row + 1] can serve as the row's cursor and end as the next row's start.
     starts = np.zeros(count + 2, np.int32)
     columns, weights = np.empty(0, np.int32), np.empty(0, np.float32)
     for filling in (False, True):
@@ -66,14 +92,16 @@ def memberships(
                 j = items.neighbours[edge]
                 for theirs in range(first[j], first[j + 1]):
                     mine = latest[module[theirs]]
-                    if mine >= first[i] and filling:
+                    if mine < first[i]:  # i cannot be in that module
+                        continue
+                    if filling:
                         columns[starts[mine + 1]] = theirs
                         weights[starts[mine + 1]] = items.weights[edge]
                         starts[mine + 1] += 1
-                    elif mine >= first[i]:
+                    else:
                         starts[mine + 2] += 1
         if not filling:
             for row in range(count):
                 starts[row + 2] += starts[row + 1]
             columns, weights = np.empty(starts[-1], np.int32), np.empty(starts[-1], np.float32)
-    return pair, item[:count], module[:count], starts[:-1], columns, weights
+    return Memberships(pair, item[:count], module[:count], starts[:-1], columns, weights)

@@ -15,6 +15,11 @@ from entrolab.information.vectors import Array
 
 _compiled = compiled(error_model="numpy")
 
+_MOST_COLD_SWEEPS = 100
+_LEAST_VOLUME = 1e-16  # left in a module, as a share of the item taken out; 0 has no logarithm
+_STAYING_BONUS = 1e-11  # for each unit of an item's volume, so that rounding alone moves nothing
+_NOISE_REACH = 8  # temperatures; a place worse by more wins at odds under e⁻⁸, so it draws no noise
+
 
 class Items(NamedTuple):
     """A graph in CSR form whose nodes are vertices, groups of vertices or subtrees."""
@@ -24,6 +29,58 @@ class Items(NamedTuple):
     weights: Array
     volumes: Array
     own: Array  # twice the weight inside an item that counts for the module it is put in
+
+
+class _Tree(NamedTuple):
+    """A tree that is cheap to change. Module m of level l is number l·n + m; the root is last."""
+
+    bottom: Labels  # each item's module on the last level
+    parent: Labels
+    members: Labels  # how many items each module holds
+    volume: Array
+    log_volume: Array
+    meeting: Array  # x(α)
+    unused: Labels  # for each level, a stack of its empty modules
+    spare: Labels  # the height of each stack
+
+
+@compiled(error_model="numpy", inline="always")  # as a call, it slows the loop in ``move``
+def _tree_of(items: Items, paths: Labels) -> _Tree:
+    starts, neighbours, weights, volumes, own = items
+    n, levels = paths.shape
+    root = n * levels
+    bottom = np.empty(n, np.int32)
+    parent = np.full(root + 1, root, np.int32)
+    members = np.zeros(root + 1, np.int32)
+    volume = np.zeros(root + 1)
+    meeting = np.zeros(root + 1)
+    for i in range(n):
+        bottom[i] = (levels - 1) * n + paths[i, levels - 1]
+        meeting[bottom[i]] += own[i]
+        above = root
+        for level in range(levels):
+            module = level * n + paths[i, level]
+            parent[module] = above
+            members[module] += 1
+            volume[module] += volumes[i]
+            above = module
+        for edge in range(starts[i], starts[i + 1]):
+            j = neighbours[edge]
+            shared = 0
+            while shared < levels and paths[i, shared] == paths[j, shared]:
+                shared += 1
+            if shared:
+                meeting[(shared - 1) * n + paths[i, shared - 1]] += weights[edge]
+    log_volume = np.zeros(root + 1)
+    unused = np.empty((levels, n), np.int32)
+    spare = np.zeros(levels, np.int32)
+    for module in range(root):
+        if members[module]:
+            log_volume[module] = log(volume[module])
+        else:
+            unused[module // n, spare[module // n]] = module
+            spare[module // n] += 1
+    return _Tree(bottom, parent, members, volume, log_volume, meeting, unused, spare)
 
 
 @_compiled
@@ -37,55 +94,46 @@ def move(
 ) -> None:
     """Move items, each to its best place at any level, until none gains. ``paths`` is updated.
 
-    Row i of ``paths`` holds item i's modules, coarsest first, numbered below the count of items.
-    One noisy sweep per temperature in ``heat`` comes first. If ``fixed``, no top module is opened
-    or emptied.
+    Args:
+        items: The graph.
+        paths: Row i holds item i's modules, coarsest first, numbered below the count of items.
+        log_total: ln vol(G).
+        heat: The temperatures of the noisy sweeps that come first, in units of vol(G)·H.
+        fixed: If true, no top module is opened or emptied.
+        rng: For the order of the items, and the noise.
     """
     starts, neighbours, weights, volumes, own = items
+    bottom, parent, members, volume, log_volume, meeting, unused, spare = _tree_of(items, paths)
     n, levels = paths.shape
-    root, last = n * levels, (levels - 1) * n  # module m of level l is number l·n + m
-    parent, members = np.full(root + 1, root, np.int32), np.zeros(root + 1, np.int32)
-    volume, meeting, link = np.zeros(root + 1), np.zeros(root + 1), np.zeros(root + 1)
-    log_volume, log_grown, through = np.zeros(root + 1), np.zeros(root + 1), np.zeros(root + 1)
-    bottom = np.empty(n, np.int32)
-    for i in range(n):
-        bottom[i] = last + paths[i, levels - 1]
-        meeting[bottom[i]] += own[i]
-        above = root
-        for level in range(levels):
-            module = level * n + paths[i, level]
-            parent[module], above = above, module
-            members[module] += 1
-            volume[module] += volumes[i]
-        for edge in range(starts[i], starts[i + 1]):
-            j, shared = neighbours[edge], 0
-            while shared < levels and paths[i, shared] == paths[j, shared]:
-                shared += 1
-            if shared:
-                meeting[(shared - 1) * n + paths[i, shared - 1]] += weights[edge]
-    unused, spare = np.empty((levels, n), np.int32), np.zeros(levels, np.int32)
-    for module in range(root):
-        if members[module]:
-            log_volume[module] = log(volume[module])
-        else:
-            unused[module // n, spare[module // n]] = module
-            spare[module // n] += 1
-    log_grown[root] = log_total
+    root = n * levels
+    first_bottom = (levels - 1) * n
 
-    order, waiting = _shuffled(n, rng), np.ones(n, np.bool_)
-    near, listed = np.empty(root + 1, np.int32), np.zeros(root + 1, np.bool_)
+    # For the item that is being moved, by module:
+    link = np.zeros(root + 1)  # the weight of its edges into the module
+    log_grown = np.zeros(root + 1)  # the module's ln vol with the item in it
+    path_cost = np.zeros(root + 1)  # of adding it to the module and its ancestors
+    listed = np.zeros(root + 1, np.bool_)  # whether the module is among the ``count`` in ``near``
+    near = np.empty(root + 1, np.int32)
+    log_grown[root] = log_total
     listed[root] = True
-    for sweep in range(len(heat) + 100):
+
+    order = _shuffled(n, rng)
+    waiting = np.ones(n, np.bool_)
+    for sweep in range(len(heat) + _MOST_COLD_SWEEPS):
         temperature = heat[sweep] if sweep < len(heat) else 0.0
         moved = False
         for i in order:
             if not waiting[i]:
                 continue
             waiting[i] = temperature > 0
-            size, home = volumes[i], bottom[i]
+            size = volumes[i]
+            home = bottom[i]
 
             # The modules that i touches, its own first, then their ancestors level by level.
-            near[0], listed[home], count = home, True, 1
+            # Each is written, and counted only if it is new, which spares a branch.
+            near[0] = home
+            listed[home] = True
+            count = 1
             for edge in range(starts[i], starts[i + 1]):
                 module = bottom[neighbours[edge]]
                 link[module] += weights[edge]
@@ -102,60 +150,79 @@ def move(
                 at += 1
 
             # Take i out. It sat in ``stay``, the deepest of its modules that holds anything else.
-            module, below, stay, top = home, -own[i] / 2, root, home
+            stay = root
+            module = top = home
+            link_below = -own[i] / 2
             while module != root:
                 members[module] -= 1
                 if members[module]:
-                    volume[module] = max(volume[module] - size, 1e-16 * size)
-                    meeting[module] -= 2 * (link[module] - below)
+                    volume[module] = max(volume[module] - size, _LEAST_VOLUME * size)
+                    meeting[module] -= 2 * (link[module] - link_below)
                     log_volume[module] = log(volume[module])
-                    stay = module if stay == root else stay
+                    if stay == root:
+                        stay = module
                 else:
                     volume[module] = meeting[module] = 0.0
                     unused[module // n, spare[module // n]] = module
                     spare[module // n] += 1
-                top, below, module = module, link[module], parent[module]
+                top = module
+                link_below = link[module]
+                module = parent[module]
 
+            # Price each place, ancestors first. The root stands for a top module of i's own.
             alone = own[i] * log(size) if own[i] else 0.0
-            margin = 1e-11 * size
-            best, least = root, alone - (margin if stay == root else 0.0)
-            if fixed:
+            margin = _STAYING_BONUS * size
+            best = root
+            if fixed:  # i may have a top module of its own only if it had one, and then it must
                 least = np.inf if members[top] else -np.inf
+            elif stay == root:
+                least = alone - margin
+            else:
+                least = alone
             for at in range(count - 1, -1, -1):
                 module = near[at]
                 if not members[module]:
                     continue
-                grown, above = log(volume[module] + size), parent[module]
+                above = parent[module]
+                grown = log(volume[module] + size)
                 log_grown[module] = grown
-                through[module] = (
-                    through[above]
+                path_cost[module] = (
+                    path_cost[above]
                     + 2 * link[module] * (grown - log_grown[above])
                     + meeting[module] * (grown - log_volume[module])
                 )
-                cost = through[module] + (own[i] * grown if module >= last else alone)
+                cost = path_cost[module] + (own[i] * grown if module >= first_bottom else alone)
                 cost -= margin if module == stay else 0.0
-                if temperature > 0 and cost - 8 * temperature < least:
+                if temperature > 0 and cost - _NOISE_REACH * temperature < least:
                     cost -= temperature * rng.standard_exponential()
                 if cost <= least:
                     best, least = module, cost
 
             # Put i into ``best``, under a new chain of modules if that is not a bottom module.
             module = best
-            for level in range(0 if best == root else best // n + 1, levels):
+            first_new_level = 0 if best == root else best // n + 1
+            for level in range(first_new_level, levels):
                 spare[level] -= 1
                 fresh = unused[level, spare[level]]
-                parent[fresh], link[fresh], module = module, 0.0, fresh
-            bottom[i], below = module, -own[i] / 2
+                parent[fresh] = module
+                link[fresh] = 0.0
+                module = fresh
+            bottom[i] = module
+            link_below = -own[i] / 2
             while module != root:
                 members[module] += 1
                 volume[module] += size
-                meeting[module] += 2 * (link[module] - below)
+                meeting[module] += 2 * (link[module] - link_below)
                 log_volume[module] = log_grown[module] if members[module] > 1 else log(size)
-                below, module = link[module], parent[module]
+                link_below = link[module]
+                module = parent[module]
+
             for at in range(count):
-                link[near[at]], listed[near[at]] = 0.0, False
+                link[near[at]] = 0.0
+                listed[near[at]] = False
             if best != stay and temperature == 0:
                 moved = True
+                # Its neighbours in other modules may now want to follow.
                 for edge in range(starts[i], starts[i + 1]):
                     waiting[neighbours[edge]] |= bottom[neighbours[edge]] != bottom[i]
         if temperature == 0 and not moved:
@@ -163,34 +230,45 @@ def move(
     for i in range(n):
         module = bottom[i]
         for level in range(levels - 1, -1, -1):
-            paths[i, level], module = module - level * n, parent[module]
+            paths[i, level] = module - level * n
+            module = parent[module]
 
 
 @_compiled
 def refine(items: Items, modules: Labels, log_total: float, rng: np.random.Generator) -> Labels:
-    """Small connected groups inside the modules, which can then move as one."""
+    """Small connected groups inside the modules, which can then move as one.
+
+    In random order, each item that is still alone joins the group in its module that saves most.
+
+    Returns:
+        Each item's group, named by one of its members.
+    """
     starts, neighbours, weights, volumes, own = items
     n = len(volumes)
-    group, single = np.arange(n, dtype=np.int32), np.ones(n, np.bool_)
-    volume, inside, link = volumes.copy(), own.copy(), np.zeros(n)
+    group = np.arange(n, dtype=np.int32)
+    single = np.ones(n, np.bool_)
+    volume, inside = volumes.copy(), own.copy()  # of each group
+    link = np.zeros(n)
     for i in _shuffled(n, rng):
         if not single[i]:
             continue
         for edge in range(starts[i], starts[i + 1]):
             if modules[neighbours[edge]] == modules[i]:
                 link[group[neighbours[edge]]] += weights[edge]
-        best, most, joined = i, -np.inf, 0.0
+        best, best_gain, best_inside = i, -np.inf, 0.0
         for edge in range(starts[i], starts[i + 1]):
             other = group[neighbours[edge]]
             if link[other] > 0:
                 both = inside[other] + own[i] + 2 * link[other]
                 gain = both * (log_total - log(volume[other] + volumes[i]))
                 gain -= inside[other] * (log_total - log(volume[other]))
-                if gain > most:
-                    best, most, joined = other, gain, both
+                if gain > best_gain:
+                    best, best_gain, best_inside = other, gain, both
                 link[other] = 0.0
         if best != i:
-            group[i], inside[best], single[i], single[best] = best, joined, False, False
+            group[i] = best
+            single[i] = single[best] = False
+            inside[best] = best_inside
             volume[best] += volumes[i]
     return group
 
@@ -200,9 +278,12 @@ def contract(items: Items, groups: Labels) -> Items:
     """One item for each of the ``groups``, which are numbered from 0 with no gaps."""
     starts, neighbours, weights, volumes, own = items
     count = groups.max() + 1
-    first, following = np.full(count, -1, np.int32), np.empty(len(groups), np.int32)
+    # The members of each group, as a linked list that ends in −1.
+    first = np.full(count, -1, np.int32)
+    following = np.empty(len(groups), np.int32)
     for i in range(len(groups) - 1, -1, -1):
-        following[i], first[groups[i]] = first[groups[i]], i
+        following[i] = first[groups[i]]
+        first[groups[i]] = i
     new = Items(
         np.zeros(count + 1, np.int32),
         np.empty_like(neighbours),
@@ -210,7 +291,8 @@ def contract(items: Items, groups: Labels) -> Items:
         np.zeros(count),
         np.zeros(count),
     )
-    slot, used = np.full(count, -1, np.int32), 0
+    slot = np.full(count, -1, np.int32)  # of the latest new edge to each group
+    used = 0
     for group in range(count):
         i = first[group]
         while i >= 0:
@@ -223,7 +305,8 @@ def contract(items: Items, groups: Labels) -> Items:
                 elif slot[other] >= new.starts[group]:
                     new.weights[slot[other]] += weights[edge]
                 else:
-                    slot[other], new.neighbours[used] = used, other
+                    slot[other] = used
+                    new.neighbours[used] = other
                     new.weights[used] = weights[edge]
                     used += 1
             i = following[i]
@@ -234,7 +317,9 @@ def contract(items: Items, groups: Labels) -> Items:
 @_compiled
 def renumbered(labels: Labels) -> Labels:
     """The same classes, numbered from 0 in order of appearance."""
-    number, new, count = np.full(labels.max() + 1, -1, np.int32), np.empty(len(labels), np.int32), 0
+    number = np.full(labels.max() + 1, -1, np.int32)
+    new = np.empty(len(labels), np.int32)
+    count = 0
     for i in range(len(labels)):
         if number[labels[i]] < 0:
             number[labels[i]] = count
@@ -245,10 +330,14 @@ def renumbered(labels: Labels) -> Labels:
 
 @_compiled
 def savings(items: Items, paths: Labels, log_total: float) -> Array:
-    """Each item's share of vol(G)·(H¹ − H), in nats: its edges times ln(vol(G)/vol(α))."""
+    """Each item's share of vol(G)·(H¹ − H), in nats: its edges times ln(vol(G)/vol(α)).
+
+    α is the module in which an edge's ends first meet.
+    """
     starts, neighbours, weights, volumes, own = items
     n, levels = paths.shape
-    depth, saved = np.zeros((levels, n)), np.zeros(n)
+    depth = np.zeros((levels, n))  # first vol(α), then ln(vol(G)/vol(α))
+    saved = np.zeros(n)
     for i in range(n):
         for level in range(levels):
             depth[level, paths[i, level]] += volumes[i]
@@ -259,7 +348,8 @@ def savings(items: Items, paths: Labels, log_total: float) -> Array:
     for i in range(n):
         saved[i] = own[i] * depth[levels - 1, paths[i, levels - 1]]
         for edge in range(starts[i], starts[i + 1]):
-            j, shared = neighbours[edge], 0
+            j = neighbours[edge]
+            shared = 0
             while shared < levels and paths[i, shared] == paths[j, shared]:
                 shared += 1
             if shared:

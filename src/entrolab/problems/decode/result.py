@@ -1,7 +1,8 @@
 """An encoding tree, and the measures of one."""
 
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypedDict
 
 import numpy as np
 
@@ -16,6 +17,21 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 
+class TreeFields(TypedDict):
+    """The fields of a ``TreeResult`` that follow from the graph and the tree."""
+
+    entropy: float
+    one_dimensional: float
+    decoding_information: float
+    height: int
+    modules: list[int]
+    nmi: float | None
+    ari: float | None
+    nodes: Sequence[Hashable]
+    paths: Labels
+    graph: Graph
+
+
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class TreeResult(Result):
     """Row i of ``paths`` holds the modules of ``nodes[i]`` from 0, coarsest first, then −1."""
@@ -28,21 +44,23 @@ class TreeResult(Result):
     modules: list[int]  # at each level
     nmi: float | None  # of the top modules against the labels
     ari: float | None
-    nodes: list[Any] = field(metadata=UNSAVED)
+    nodes: Sequence[Hashable] = field(metadata=UNSAVED)
     paths: Labels = field(metadata=UNSAVED)
     graph: Graph = field(metadata=UNSAVED)
 
     @staticmethod
-    def measures(graph: Graph, paths: Labels) -> dict[str, Any]:
-        """The fields of this class, except ``value``."""
-        flat, entropy = (tree_entropy(graph.edges, graph.weights, p) for p in (paths[:, :0], paths))
+    def measures(graph: Graph, paths: Labels) -> TreeFields:
+        """Measure a tree in bits, and against the graph's labels if it has any."""
+        flat = tree_entropy(graph.edges, graph.weights, paths[:, :0])
+        entropy = tree_entropy(graph.edges, graph.weights, paths)
         nmi = ari = None
         if graph.labels:
             from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 
             labels = np.array(graph.labels)
-            pair = labels[labels != ""], paths[labels != "", 0]
-            nmi, ari = normalized_mutual_info_score(*pair), adjusted_rand_score(*pair)
+            known = labels != ""
+            nmi = normalized_mutual_info_score(labels[known], paths[known, 0])
+            ari = adjusted_rand_score(labels[known], paths[known, 0])
         return {
             "entropy": entropy,
             "one_dimensional": flat,
@@ -56,10 +74,10 @@ class TreeResult(Result):
             "graph": graph,
         }
 
-    def partition(self, level: int = 1) -> list[set[Any]]:
+    def partition(self, level: int = 1) -> list[set[Hashable]]:
         """The modules of a level, as networkx wants them. A node that sits higher is alone."""
         column = self.paths[:, level - 1].tolist()
-        groups: list[set[Any]] = [set() for _ in range(self.modules[level - 1])]
+        groups: list[set[Hashable]] = [set() for _ in range(self.modules[level - 1])]
         for node, module in zip(self.nodes, column, strict=True):
             if module < 0:
                 groups.append({node})
@@ -113,7 +131,8 @@ class DecodeResult(TreeResult):
 
     def summary(self) -> dict[str, str]:
         lines = {"graph": describe(self.graph)} | super().summary()
-        lines["structural entropy"] += ", the least over intervals" * self.contiguous
+        if self.contiguous:
+            lines["structural entropy"] += ", the least over intervals"
         return lines
 
 
@@ -148,12 +167,14 @@ class Measures:
             "compressing ratio": f"{self.compressing_ratio:.6f}",
         }
         if self.conductance is not None:
+            qualifier = "" if self.conductance_exact else "at least "
             lines["conductance"] = (
-                "at least " * (not self.conductance_exact)
-                + f"{self.conductance:.6f}, so no tree has less entropy than {self.lower_bound:.6f}"
+                f"{qualifier}{self.conductance:.6f}, "
+                f"so no tree has less entropy than {self.lower_bound:.6f}"
             )
         return aligned(lines)
 
 
 def describe(graph: Graph) -> str:
+    """One line with the graph's size and what the reader did to it."""
     return "; ".join([f"{len(graph.names):,} nodes, {len(graph.weights):,} edges", *graph.notes])
