@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -24,6 +24,14 @@ from entrolab.problems.decode.trees import (
 from entrolab.problems.learn.abstractions import SharedFeatures
 from entrolab.problems.learn.neighbours import Metric, are_sets
 
+_BATCHES_PER_SIZE = 50  # abstractions are derived anew each time that the machine grows by 2%
+_MOST_LINKS = 2  # of a new point, as a multiple of the neighbours that the first points were given
+
+
+class _Attachment(NamedTuple):
+    links: Labels  # the points that a new one links to
+    home: int  # a point of the module that it joins
+
 
 @dataclass(frozen=True)
 class Machine:
@@ -31,21 +39,22 @@ class Machine:
 
     table: Observations
     metric: Metric
-    edges: Labels
+    edges: Labels  # of shape (2, m), unweighted
     paths: Labels  # with every level filled; a module is named by one of its points
-    sets: bool
+    sets: bool  # whether every feature is 0 or 1
     height: int | str
-    neighbours: int
+    neighbours: int  # for each point, when the graph was chosen
     price: float  # the bits that a link must save to be worth making
 
-    def arrays(self) -> dict[str, Any]:
+    def arrays(self) -> dict[str, Array]:
+        """The machine as it is saved, for ``from_arrays``."""
         about = {name: getattr(self, name) for name in ("sets", "height", "neighbours", "price")}
         scales = {"centre": self.metric.centre, "spread": self.metric.spread}
         own = {"paths": self.paths, "machine": as_bytes(about | {"similarity": self.metric.name})}
         return self.table.arrays() | self.graph.arrays() | scales | own
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, Any]) -> Self:
+    def from_arrays(cls, arrays: Mapping[str, Array]) -> Self:
         about = from_bytes(arrays["machine"])
         metric = Metric(about.pop("similarity"), arrays["centre"], arrays["spread"])
         table = Observations.from_arrays(arrays)
@@ -70,8 +79,9 @@ class Machine:
         """The commonest label in each node of the knowledge tree, or else in its parent."""
         votes: list[Counter[str]] = [Counter() for _ in self.shared.parent]
         for label, rows in zip(self.table.labels, self.shared.rows.tolist(), strict=True):
-            for row in (row for row in rows if label and row >= 0):
-                votes[row][label] += 1
+            for row in rows:
+                if label and row >= 0:
+                    votes[row][label] += 1
         found = [max(sorted(vote), key=vote.__getitem__, default="") for vote in votes]
         for row, above in enumerate(self.shared.parent):
             found[row] = found[row] or found[above]
@@ -84,42 +94,52 @@ class Machine:
         return item_graph.information(compact(self.paths[linked]))
 
     def require_fitting(self, values: Array) -> None:
+        """Refuse points of another kind than those that were learnt."""
         if self.sets and not are_sets(values):
             raise InputError("this machine learnt sets, so every feature must be 0 or 1")
 
-    def match(self, values: Array) -> Any:
-        """The node of the knowledge tree whose abstraction fits each point."""
+    def match(self, values: Array) -> Labels:
+        """For each row of ``values``, the node of the knowledge tree whose abstraction fits it."""
         return self.shared.match(values if self.sets else self.metric.standardised(values))
 
     def place(self, values: Array) -> Any:
-        """The node of the knowledge tree that each point would join. Nothing is learnt."""
+        """The node of the knowledge tree that each row would join. Nothing is learnt."""
         degrees = self.graph.degrees
         guesses = self.shared.member[self.match(values)]
         homes = [
-            self._link(near, guess, self.paths, degrees)[1]
+            self._attach(near, guess, self.paths, degrees).home
             for near, guess in zip(self._nearest(values, learning=False), guesses, strict=True)
         ]
         return self.shared.rows[homes].max(axis=1)
 
     def batch_size(self) -> int:
         """How many points may be observed before the abstractions are derived anew."""
-        return max(1, len(self.paths) // 50)
+        return max(1, len(self.paths) // _BATCHES_PER_SIZE)
 
     def observed(self, new: Observations, rng: np.random.Generator) -> Self:
-        """Link each point in turn, then rework the branches that they landed in (§10.1)."""
-        n, used, count = len(self.paths), self.edges.shape[1], len(new.names)
+        """The machine with ``new`` points added (§10.1).
+
+        Each is linked in turn; then the top modules that they landed in, or that their features
+        pointed to, are decoded again.
+        """
+        n, count = len(self.paths), len(new.names)
         nearest = self._nearest(new.values, learning=True)
         guesses = self.shared.member[self.match(new.values)]
         paths = np.pad(self.paths, ((0, count), (0, 0)), constant_values=-1)
-        edges = np.pad(self.edges, ((0, 0), (0, nearest.size)))
         degrees = np.pad(self.graph.degrees, (0, count))
+        edges = np.pad(self.edges, ((0, 0), (0, nearest.size)))
+        used = self.edges.shape[1]
         for point, (near, guess) in enumerate(zip(nearest, guesses, strict=True), n):
-            links, home = self._link(near, guess, paths[:point], degrees[:point])
-            edges[0, used : used + len(links)], edges[1, used : used + len(links)] = links, point
-            used, degrees[point], paths[point] = used + len(links), len(links), paths[home]
+            links, home = self._attach(near, guess, paths[:point], degrees[:point])
+            edges[0, used : used + len(links)] = links
+            edges[1, used : used + len(links)] = point
+            used += len(links)
             degrees[links] += 1
-        branches = np.isin(paths[:, 0], np.r_[paths[n:, 0], paths[guesses, 0]])
-        _rework(branches & (degrees > 0), edges[:, :used], degrees, paths, rng)
+            degrees[point] = len(links)
+            paths[point] = paths[home]
+        edges = edges[:, :used]
+        touched = np.isin(paths[:, 0], np.r_[paths[n:, 0], paths[guesses, 0]])
+        _rework(touched & (degrees > 0), edges, degrees, paths, rng)
         old = self.table
         table = replace(
             old,
@@ -127,19 +147,25 @@ class Machine:
             values=np.concatenate([old.values, new.values]),
             labels=old.labels + new.labels,
         )
-        return replace(self, table=table, edges=edges[:, :used], paths=paths)
+        return replace(self, table=table, edges=edges, paths=paths)
 
-    def _nearest(self, values: Array, learning: bool) -> Any:
-        n, some = len(self.paths), self.metric.embedded(values)
+    def _nearest(self, values: Array, learning: bool) -> Labels:
+        """The points that each row may link to; if ``learning``, the rows before it count too."""
+        n = len(self.paths)
+        new = self.metric.embedded(values)
         points = self.metric.embedded(self.table.values)
-        points = np.concatenate([points, some[:-1]]) if learning and len(some) > 1 else points
-        seen = n + learning * np.arange(len(some))
-        return self.metric.nearest(some, points, min(n, 2 * self.neighbours), seen, past=True)
+        visible = np.full(len(new), n)
+        if learning and len(new) > 1:
+            points = np.concatenate([points, new[:-1]])
+            visible += np.arange(len(new))
+        count = min(n, _MOST_LINKS * self.neighbours)
+        return self.metric.nearest(new, points, count, visible, past=True)
 
-    def _link(self, near: Any, guess: int, paths: Labels, degrees: Array) -> tuple[Any, int]:
-        """The nearest points to link to (Eq. 67, to first order), and a point of its new module.
+    def _attach(self, near: Labels, guess: int, paths: Labels, degrees: Array) -> _Attachment:
+        """How many of ``near`` to link to, and whose module to join (Eq. 67, to first order).
 
         A link saves log(vol(G)/vol(α)) bits, where α is the least module that holds both ends.
+        The modules on offer are those of ``guess`` and of ``near``.
         """
         homes = np.r_[guess, near]
         saved = np.zeros((len(homes), len(near)))
@@ -149,18 +175,25 @@ class Machine:
             saved = np.where(together, np.log2(degrees.sum() / volumes), saved)
         gains = (saved - self.price).cumsum(axis=1)
         home, last = np.unravel_index(gains.argmax(), gains.shape)
-        return near[: last + 1], homes[home]
+        return _Attachment(near[: last + 1], homes[home])
 
 
-def named_by_members(paths: Labels, points: Any) -> Labels:
+def named_by_members(paths: Labels, points: Labels) -> Labels:
+    """Each module renamed for one of its points, where row i of ``paths`` is ``points[i]``.
+
+    Such names cannot clash with those in the rest of a larger tree.
+    """
     return np.column_stack([points[representatives(column)][column] for column in paths.T])
 
 
 def _rework(
-    inside: Any, edges: Labels, degrees: Array, paths: Labels, rng: np.random.Generator
+    inside: Array, edges: Labels, degrees: Array, paths: Labels, rng: np.random.Generator
 ) -> None:
-    points, within = np.flatnonzero(inside), np.flatnonzero(inside[edges[0]])
-    local = np.searchsorted(points, edges[:, within[inside[edges[1, within]]]])
+    """Improve ``paths`` in place, on the points where the mask ``inside`` is true."""
+    points = np.flatnonzero(inside)
+    starting_inside = np.flatnonzero(inside[edges[0]])
+    within = starting_inside[inside[edges[1, starting_inside]]]
+    local = np.searchsorted(points, edges[:, within])
     part = ItemGraph.of(local, np.ones(local.shape[1]), len(points), degrees[points])
     part = replace(part, log_total=np.log(degrees.sum()))
     found = part.cycle(compact(paths[points]), local_moves(rng), rng)

@@ -1,5 +1,6 @@
 """A learning machine, with its knowledge tree."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -8,12 +9,25 @@ import numpy as np
 from entrolab.data.run_folder import WITNESS
 from entrolab.data.text import as_csv
 from entrolab.errors import InputError
-from entrolab.problems.decode.result import TreeResult
+from entrolab.problems.decode.result import TreeFields, TreeResult
 from entrolab.problems.results import UNSAVED
 
 if TYPE_CHECKING:
     from entrolab.problems.learn.abstractions import Abstraction
     from entrolab.problems.learn.machine import Machine
+
+_MOST_FEATURES_SHOWN = 12
+_FEATURES_BEFORE_ELLIPSIS = 6  # if there are more
+
+
+class MachineFields(TreeFields):
+    """The fields of a ``MachineResult`` that follow from the machine."""
+
+    value: float
+    similarity: str
+    neighbours: int
+    features: list[str]
+    machine: "Machine"
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -27,10 +41,11 @@ class MachineResult(TreeResult):
     machine: "Machine" = field(metadata=UNSAVED)
 
     @classmethod
-    def about(cls, machine: "Machine") -> dict[str, Any]:
-        """The fields of this class, except ``notes``."""
+    def about(cls, machine: "Machine") -> MachineFields:
+        """Measure the machine's tree, in bits."""
         measures = cls.measures(machine.graph, machine.tree)
-        return measures | {
+        return {
+            **measures,
             "value": measures["decoding_information"],
             "similarity": machine.metric.name,
             "neighbours": machine.neighbours,
@@ -44,52 +59,67 @@ class MachineResult(TreeResult):
 
     def abstraction_tree(self) -> dict[int, int | None]:
         """The parent of each node that adds features, as positions in the knowledge tree."""
-        knowledge = self.machine.shared
-        merged = knowledge.merged()
-        return {int(n): int(merged[knowledge.parent[n]]) if n else None for n in np.unique(merged)}
+        shared = self.machine.shared
+        merged = shared.merged()
+        parents: dict[int, int | None] = {0: None}
+        for node in np.unique(merged)[1:]:
+            parents[int(node)] = int(merged[shared.parent[node]])
+        return parents
 
-    def flow(self, node: Any) -> list[set[str]]:
+    def flow(self, node: Hashable) -> list[set[str]]:
         """A point's abstractions, from its own module's up to the root's (Eq. 63)."""
         if str(node) not in self.nodes:
             raise InputError(f"no row has the id {node!r}; the first has {self.nodes[0]!r}")
-        point, tree = self.nodes.index(str(node)), self.knowledge_tree()
-        own = {self.features[f] for f in np.flatnonzero(self.machine.table.values[point])}
+        point = self.nodes.index(str(node))
+        tree = self.knowledge_tree()
         rows = self.machine.shared.rows[point, ::-1]
-        return [own] * self.machine.sets + [set(tree[row].features) for row in rows if row >= 0]
+        flow = [set(tree[row].features) for row in rows if row >= 0]
+        if self.machine.sets:  # a set is its own first abstraction
+            own = {self.features[f] for f in np.flatnonzero(self.machine.table.values[point])}
+            flow.insert(0, own)
+        return flow
 
     def files(self) -> dict[str, Any]:
-        tree, knowledge = self.knowledge_tree(), self.machine.shared
-        names: dict[int | None, str] = {i: module_name(node) for i, node in enumerate(tree)}
-        names[None] = ""
-        modules = [
-            [names[i], names[node.parent], str(node.size), label, "; ".join(node.features)]
-            for i, (node, label) in enumerate(zip(tree, self.machine.majorities, strict=True))
-        ]
-        abstractions = []
-        for node, above in self.abstraction_tree().items():
-            known = set() if above is None else set(tree[above].features)
-            added = [feature for feature in tree[node].features if feature not in known]
-            abstractions.append([names[node], names[above], "; ".join(added)])
-        merged = np.where(knowledge.rows < 0, 0, knowledge.merged()[knowledge.rows])
-        flows = [
-            [name, " > ".join(names[row] for row in sorted(set(rows), reverse=True))]
-            for name, rows in zip(self.nodes, merged.tolist(), strict=True)
-        ]
+        tree = self.knowledge_tree()
         return super().files() | {
             WITNESS: self.machine.arrays(),
-            "knowledge.csv": as_csv(
-                [["module", "parent", "points", "label", "features"], *modules]
-            ),
-            "abstractions.csv": as_csv([["module", "parent", "added"], *abstractions]),
-            "flows.csv": as_csv([["node", "flow"], *flows]),
+            "knowledge.csv": self._knowledge_csv(tree),
+            "abstractions.csv": self._abstractions_csv(tree),
+            "flows.csv": self._flows_csv(tree),
         }
 
+    def _knowledge_csv(self, tree: list["Abstraction"]) -> str:
+        rows = [["module", "parent", "points", "label", "features"]]
+        for node, label in zip(tree, self.machine.majorities, strict=True):
+            parent = "" if node.parent is None else module_name(tree[node.parent])
+            rows.append(
+                [module_name(node), parent, str(node.size), label, "; ".join(node.features)]
+            )
+        return as_csv(rows)
+
+    def _abstractions_csv(self, tree: list["Abstraction"]) -> str:
+        rows = [["module", "parent", "added"]]
+        for node, above in self.abstraction_tree().items():
+            parent = "" if above is None else module_name(tree[above])
+            known = set() if above is None else set(tree[above].features)
+            added = [feature for feature in tree[node].features if feature not in known]
+            rows.append([module_name(tree[node]), parent, "; ".join(added)])
+        return as_csv(rows)
+
+    def _flows_csv(self, tree: list["Abstraction"]) -> str:
+        shared = self.machine.shared
+        names = [module_name(node) for node in tree]
+        merged = np.where(shared.rows < 0, 0, shared.merged()[shared.rows])
+        flows = [
+            [node, " > ".join(names[row] for row in sorted(set(rows), reverse=True))]
+            for node, rows in zip(self.graph.names, merged.tolist(), strict=True)
+        ]
+        return as_csv([["node", "flow"], *flows])
+
     def summary(self) -> dict[str, str]:
-        shown = (
-            self.features
-            if len(self.features) < 13
-            else [*self.features[:6], "…", self.features[-1]]
-        )
+        shown = self.features
+        if len(shown) > _MOST_FEATURES_SHOWN:
+            shown = [*shown[:_FEATURES_BEFORE_ELLIPSIS], "…", shown[-1]]
         kind = "sets" if self.machine.sets else "numbers"
         lines = {
             "points": "; ".join([f"{len(self.nodes):,}", *self.notes]),
@@ -120,10 +150,11 @@ class ObserveResult(MachineResult):
     predicted: list[str] = field(metadata=UNSAVED)
 
     def files(self) -> dict[str, Any]:
-        first, tree = len(self.nodes) - self.observed, self.knowledge_tree()
+        first = len(self.nodes) - self.observed
+        tree = self.knowledge_tree()
         homes = self.machine.shared.rows[first:].max(axis=1)
         modules = (module_name(tree[home]) for home in homes)
-        rows = zip(self.nodes[first:], modules, self.predicted, strict=True)
+        rows = zip(self.graph.names[first:], modules, self.predicted, strict=True)
         return super().files() | {"observed.csv": as_csv([["node", "module", "predicted"], *rows])}
 
     def summary(self) -> dict[str, str]:
