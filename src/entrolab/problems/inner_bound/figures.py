@@ -2,17 +2,19 @@
 
 from collections.abc import Iterator
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
+from matplotlib.axes import Axes
 from matplotlib.colors import LightSource
 from matplotlib.figure import Figure
+from matplotlib.tri import Triangulation
+from mpl_toolkits.mplot3d import Axes3D
 from mpl_toolkits.mplot3d.art3d import Poly3DCollection
 from scipy.spatial import ConvexHull
 
 from entrolab.data.vectors import read_weights
-from entrolab.information.vectors import entropy_vectors_of_weights
+from entrolab.information.vectors import Array, entropy_vectors_of_weights
 from entrolab.information.volume import cross_section
 from entrolab.problems.figures import Picture, Run, Table, add_legend, new_figure
 from entrolab.problems.inner_bound.result import TRANSFORM_LABELS, InnerBoundResult
@@ -26,11 +28,15 @@ PUBLISHED = {
 }
 PUBLISHED_OUTER = 96.4682
 
+_EARLIEST = 1e-2  # seconds, on a logarithmic axis
+
+# The tetrahedron of the cross-section, apex first.
 _NAMES = ("4·x1", "x2+x5", "2(x8+x9)", "x3+x4+x6+x7")
 _CORNERS = np.array([[0, 0, 2**0.5], [-(0.75**0.5), -0.5, 0], [0.75**0.5, -0.5, 0], [0, 1, 0]])
 
 
 def sections(runs: list[Run]) -> Iterator[Picture | Table]:
+    """The volumes beside the published ones, their growth, and the best run's cross-section."""
     rows = [
         [f"published: {name}", "", f"{value:.4f}", "", "", ""] for name, value in PUBLISHED.items()
     ]
@@ -52,6 +58,7 @@ def plot(result: InnerBoundResult) -> Figure:
 
 
 def published(run: Run) -> float:
+    """The largest published inner bound, in percent of the pyramid."""
     return max(PUBLISHED.values())
 
 
@@ -60,11 +67,13 @@ def _figures(volume: dict[str, float]) -> list[str]:
 
 
 def _volume_against_time(runs: list[Run]) -> Picture:
-    whole, close = (figure := new_figure(10, 4)).subplots(1, 2)
+    figure = new_figure(10, 4)
+    whole, close = figure.subplots(1, 2)
+    with_metrics = [run for run in runs if run.metrics]
     for axes in (whole, close):
-        for run in (run for run in runs if run.metrics):
+        for run in with_metrics:
             # A round measures the bound that the round before it left.
-            seconds = run.metrics["seconds"].clip(1e-2)
+            seconds = run.metrics["seconds"].clip(_EARLIEST)
             volumes = np.r_[run.metrics["best"][1:], run.result["value"]]
             axes.plot(seconds, volumes, linewidth=1, marker=".", markevery=[-1], label=run.name)
         axes.set(xscale="log", xlabel="seconds", ylabel="volume (% of the pyramid)")
@@ -89,11 +98,18 @@ def _cross_section(run: Run) -> Picture:
     faces = hull.simplices[hull.equations[:, 2] > 0]  # all but the base
     normals = np.cross(*(places[faces[:, i]] - places[faces[:, 0]] for i in (1, 2)))
     faces = np.where(normals[:, 2:] > 0, faces, faces[:, ::-1])  # anticlockwise, for the shading
-    top = weights[:, 0].max()
+    heights = weights[:, 0]
 
     figure = new_figure(10, 4.4)
-    solid: Any = figure.add_subplot(1, 2, 1, projection="3d", computed_zorder=False)
-    shades = colormaps["viridis"](weights[faces, 0].mean(1) / top)
+    solid = figure.add_subplot(1, 2, 1, projection="3d", computed_zorder=False)
+    _draw_solid(solid, places, faces, heights)
+    _draw_plan(figure, figure.add_subplot(1, 2, 2, aspect="equal"), places, faces, heights)
+    caption = f"The symmetric cross-section of {run.name}, in its tetrahedron and from above"
+    return Picture("cross-section", caption, figure)
+
+
+def _draw_solid(solid: Axes3D, places: Array, faces: Array, heights: Array) -> None:
+    shades = colormaps["viridis"](heights[faces].mean(1) / heights.max())
     light = LightSource(200, 50)
     solid.add_collection3d(
         Poly3DCollection(
@@ -112,14 +128,16 @@ def _cross_section(run: Run) -> Picture:
     solid.view_init(14, -30)
     solid.set_box_aspect((1, 1, 1), zoom=1.2)
     solid.set(xlim=(-0.87, 0.87), ylim=(-0.62, 1.12), zlim=(-0.3, 1.44))
+    solid.set_axis_off()
 
-    plan: Any = figure.add_subplot(1, 2, 2, aspect="equal")
-    shown = plan.tricontourf(*places[:, :2].T, faces, weights[:, 0], np.linspace(0, top, 16))
+
+def _draw_plan(figure: Figure, plan: Axes, places: Array, faces: Array, heights: Array) -> None:
+    top = heights.max()
+    mesh = Triangulation(places[:, 0], places[:, 1], faces)
+    shown = plan.tricontourf(mesh, heights, np.linspace(0, top, 16))
     plan.plot(*_CORNERS[[1, 2, 3, 1], :2].T, color="0.4", linewidth=0.8)
     figure.colorbar(shown, shrink=0.7, format="%.2f", label=f"4·x1 / Z, at most {top:.5f}")
     for name, corner in zip(_NAMES[1:], _CORNERS[1:], strict=True):
-        plan.text(*corner[:2] * [0.9, 1.12], name, ha="center", va="center", size=9)
-    solid.set_axis_off()
+        x, y = corner[:2] * [0.9, 1.12]
+        plan.text(x, y, name, ha="center", va="center", size=9)
     plan.set_axis_off()
-    caption = f"The symmetric cross-section of {run.name}, in its tetrahedron and from above"
-    return Picture("cross-section", caption, figure)

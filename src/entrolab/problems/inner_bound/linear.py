@@ -7,6 +7,12 @@ import numpy as np
 
 from entrolab.information.vectors import Array, entropy_vector
 
+_FIELD = 3
+_DIGITS = 3
+
+ALPHABET = _FIELD**2
+"""The symbols that a variable may need, since it has up to two forms."""
+
 # Each variable is a list of linear forms in three independent uniform digits of GF(3).
 _X, _Y, _Z, _NONE = [(1, 0, 0)], [(0, 1, 0)], [(0, 0, 1)], [(0, 0, 0)]
 _CODES = (
@@ -22,16 +28,24 @@ _CODES = (
 
 @cache
 def linear_rays() -> tuple[Array, Array]:
-    """Integer weights, (35, 9, 9, 9, 9), and their entropy vectors."""
+    """Integer weights, (35, 9, 9, 9, 9), and their entropy vectors in bits, (35, 15)."""
     rays = {}
     for code in _CODES:
-        weights = np.zeros((9,) * 4, np.int64)
-        for digits in product(range(3), repeat=3):
-            values = [np.dot(forms, digits) % 3 @ 3 ** np.arange(len(forms)) for forms in code]
-            weights[tuple(values)] += 1
+        weights = _word_counts(code)
         for order in permutations(range(4)):
-            h = entropy_vector(weights.transpose(order) / 27)
-            rays[tuple(np.rint(h / np.log2(3)))] = weights.transpose(order), h
-    return np.array([weights for weights, _ in rays.values()]), np.array(
-        [h for _, h in rays.values()]
-    )
+            relabelled = weights.transpose(order)
+            vector = entropy_vector(relabelled / _FIELD**_DIGITS)
+            ranks = tuple(np.rint(vector / np.log2(_FIELD)))
+            rays[ranks] = relabelled, vector
+    tables, vectors = zip(*rays.values(), strict=True)
+    return np.array(tables), np.array(vectors)
+
+
+def _word_counts(code: list[list[tuple[int, int, int]]]) -> Array:
+    """How many words of digits give each outcome of the four variables."""
+    counts = np.zeros((ALPHABET,) * 4, np.int64)
+    for digits in product(range(_FIELD), repeat=_DIGITS):
+        values = [np.dot(forms, digits) % _FIELD for forms in code]
+        symbols = tuple(value @ _FIELD ** np.arange(len(value)) for value in values)
+        counts[symbols] += 1
+    return counts

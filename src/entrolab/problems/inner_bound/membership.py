@@ -1,6 +1,7 @@
 """Writes a vector as a mixture of an inner bound's distributions, where it is one."""
 
 from itertools import permutations
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import nnls
@@ -8,64 +9,133 @@ from scipy.optimize import nnls
 from entrolab.information.pyramid import INGLETON, RAYS
 from entrolab.information.vectors import Array, broken_inequalities, relabelled
 from entrolab.information.volume import SWAPS, Space
-from entrolab.problems.inner_bound.linear import linear_rays
+from entrolab.problems.inner_bound.linear import ALPHABET, linear_rays
 from entrolab.problems.inner_bound.packing import solve_packing
 from entrolab.problems.inner_bound.result import Membership
 from entrolab.search.symbols import embed
 
-_ROUNDING = 1e-9  # of the vector's largest entry
+# As shares of the vector's largest entry:
+_ROUNDING = 1e-9  # the most that the mixture may miss by
+_NEGLIGIBLE = _ROUNDING / 100  # a violation or a weight
+
+_ROUNDING_PER_SLACK = 1000  # the slack given to the simplex must not show in the mixture
+_LEAST_AVAILABLE = 1e-300  # so that moving nothing out of nothing gives 0
+
+
+class _Term(NamedTuple):
+    weight: float
+    vector: Array
+    pmf: Array
+    point: int  # its row in the witness, or −1 for a linear code
+
+
+class _Mixture(NamedTuple):
+    """A solved packing program."""
+
+    height: float
+    basis: Array
+    amounts: Array
+
+
+class _Column(NamedTuple):
+    """One of the bound's points, as a mixture uses it."""
+
+    row: int
+    image: int  # which of ``SWAPS`` relabels it
+    coordinates: Array  # from x2 on, at x1 = 1, after its share of the moves
+    amount: float
 
 
 def membership(vector: Array, pmfs: Array, vectors: Array, within: Space) -> Membership:
-    """The bound's points, in all six pyramids, plus the linear codes that fill the rest."""
+    """Mix the bound's points, in any of the six pyramids, and linear codes to make ``vector``.
+
+    Args:
+        vector: Of four variables, of shape (15,).
+        pmfs: The bound's points as weights, of shape (points, k, k, k, k).
+        vectors: Their entropy vectors, of shape (points, 15).
+        within: The coordinates and the moves that the bound uses.
+
+    Returns:
+        The mixture, or the reason why there is none.
+    """
     scale = vector.max()
-    vector, shape = vector / scale, (max(9, pmfs.shape[1]),) * 4
-    terms: list[tuple[float, Array, Array, int]] = []
+    vector = vector / scale
+    broken = broken_inequalities(vector)
+    if broken:
+        return _outside(f"it breaks the Shannon inequality {next(iter(broken))} ≥ 0")
 
-    def answer(inside: bool, reason: str) -> Membership:
-        weights, parts, tables, rows = (np.array([term[i] for term in terms]) for i in range(4))
-        return Membership(inside, reason, weights * scale, parts, tables, rows)
-
-    if broken := broken_inequalities(vector):
-        return answer(False, f"it breaks the Shannon inequality {next(iter(broken))} ≥ 0")
+    shape = (max(ALPHABET, pmfs.shape[1]),) * 4
+    terms: list[_Term] = []
+    # At most one of the six Ingleton inequalities fails; relabel so that it is the pyramid's.
     order = min(permutations(range(4)), key=lambda order: INGLETON @ relabelled(vector, order))
     x = within.coordinates @ relabelled(vector, order)
-    if x[0] > _ROUNDING / 100:
-        points, back = within.points(vectors), np.argsort(order).tolist()
-        # Unequal slack of rounding size keeps the simplex off degenerate vertices.
-        y = x[1:].clip(0) + np.linspace(1, 2, within.rows) * _ROUNDING / 1000
-        (height,), _, (basis,), (amounts,) = solve_packing(
-            points, within.images, within.moves, y[None]
-        )
-        if height < x[0] - _ROUNDING / 100:
-            share = f"{100 * height / x[0]:.4f}%"
-            return answer(False, f"the bound reaches {share} of its Ingleton violation")
-        chosen = (basis >= 0) & (amounts > 0)
-        rows, images = divmod(basis[chosen], len(SWAPS))
-        columns = np.take_along_axis(points[rows], within.images[images], axis=1)
-        columns = _moved(columns, amounts[chosen], basis, amounts, within)
-        for row, image, column, amount in zip(rows, images, columns, amounts[chosen], strict=True):
+    if x[0] > _NEGLIGIBLE:
+        points = within.points(vectors)
+        mixture = _highest_above(x[1:], points, within)
+        if mixture.height < x[0] - _NEGLIGIBLE:
+            share = f"{100 * mixture.height / x[0]:.4f}%"
+            return _outside(f"the bound reaches {share} of its Ingleton violation")
+        back = np.argsort(order).tolist()
+        for row, image, column, amount in _used_columns(mixture, points, within):
             violation = -INGLETON @ vectors[row]
+            weight = amount * x[0] / mixture.height / violation
             part = RAYS[:, : within.rows + 1] @ np.r_[1, column] * violation
             table = embed(pmfs[row].transpose(SWAPS[image]).transpose(back), shape)
-            terms.append((amount * x[0] / height / violation, relabelled(part, back), table, row))
+            terms.append(_Term(weight, relabelled(part, back), table, row))
 
+    terms += _linear_terms(vector - sum(term.weight * term.vector for term in terms), shape)
+    return Membership(
+        inside=True,
+        reason="it is this sum of almost-entropic vectors",
+        weights=np.array([term.weight for term in terms]) * scale,
+        vectors=np.array([term.vector for term in terms]),
+        pmfs=np.array([term.pmf for term in terms]),
+        points=np.array([term.point for term in terms]),
+    )
+
+
+def _outside(reason: str) -> Membership:
+    return Membership(False, reason, np.empty(0), np.empty(0), np.empty(0), np.empty(0))
+
+
+def _highest_above(base_point: Array, points: Array, within: Space) -> _Mixture:
+    # Unequal slack of rounding size keeps the simplex off degenerate vertices.
+    slack = np.linspace(1, 2, within.rows) * _ROUNDING / _ROUNDING_PER_SLACK
+    y = base_point.clip(0) + slack
+    solved = solve_packing(points, within.images, within.moves, y[None])
+    return _Mixture(solved.heights[0], solved.basis[0], solved.amounts[0])
+
+
+def _used_columns(mixture: _Mixture, points: Array, within: Space) -> list[_Column]:
+    chosen = (mixture.basis >= 0) & (mixture.amounts > 0)
+    amounts = mixture.amounts[chosen]
+    rows, images = divmod(mixture.basis[chosen], len(SWAPS))
+    columns = np.take_along_axis(points[rows], within.images[images], axis=1)
+    moved = _moved(columns, amounts, mixture, within)
+    return [_Column(*column) for column in zip(rows, images, moved, amounts, strict=True)]
+
+
+def _moved(columns: Array, weights: Array, mixture: _Mixture, within: Space) -> Array:
+    """Share the solution's moves among its columns, in proportion to what each has to move."""
+    totals = weights @ columns
+    moved = columns.copy()
+    moves = range(len(within.moves))
+    amounts = np.array([mixture.amounts[mixture.basis == -1 - k].sum() for k in moves])
+    sources = within.moves.argmin(1)  # the coordinate that each move takes from
+    for move, source, amount in zip(within.moves, sources, amounts, strict=True):
+        available = max(totals[source], amounts[sources == source].sum(), _LEAST_AVAILABLE)
+        moved += np.outer(columns[:, source] * amount / available, move)
+    return moved
+
+
+def _linear_terms(rest: Array, shape: tuple[int, ...]) -> list[_Term]:
+    """A vector that obeys all six Ingleton inequalities, as a mixture of linear codes."""
     codes, code_vectors = linear_rays()
-    weights, error = nnls(code_vectors.T, vector - sum(term[0] * term[1] for term in terms))
+    weights, error = nnls(code_vectors.T, rest)
     if error > _ROUNDING:
         raise ArithmeticError(f"the mixture misses the vector by {error:.1e}")
-    for weight, part, code in zip(weights, code_vectors, codes, strict=True):
-        if weight > _ROUNDING / 100:
-            terms.append((weight, part, embed(code, shape), -1))
-    return answer(True, "it is this sum of almost-entropic vectors")
-
-
-def _moved(columns: Array, weights: Array, basis: Array, amounts: Array, within: Space) -> Array:
-    """Share the solution's moves among its columns, in proportion to what each has to move."""
-    totals, moved = weights @ columns, columns.copy()
-    shares = np.array([amounts[basis == -1 - k].sum() for k in range(len(within.moves))])
-    sources = within.moves.argmin(1) if len(shares) else np.empty(0, int)
-    for move, source, share in zip(within.moves, sources, shares, strict=True):
-        available = max(totals[source], shares[sources == source].sum(), 1e-300)
-        moved += np.outer(columns[:, source] * share / available, move)
-    return moved
+    return [
+        _Term(weight, vector, embed(code, shape), -1)
+        for weight, vector, code in zip(weights, code_vectors, codes, strict=True)
+        if weight > _NEGLIGIBLE
+    ]

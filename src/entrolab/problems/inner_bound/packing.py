@@ -7,6 +7,7 @@ about ten rows and up to a million columns, so nearly all the work is finding a 
 One SIMD pass over all of them leaves a shortlist, and the simplex runs on that until it is spent.
 """
 
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -18,16 +19,21 @@ from entrolab.hardware.parallel import in_threads
 from entrolab.information.vectors import Array
 
 _SEGMENTS = 4  # a pass keeps the best point of each segment, lane and image
-_PASSES_KEPT = 3
+_PASSES_KEPT = 3  # in the shortlist, where a new pass overwrites the oldest
+_FIRST_SAMPLE = 64  # early passes need only a sample: at first, one block in this many
+_SAMPLE_GROWTH = 4
 _TOLERANCE = 1e-6  # on a column's price, which float32 resolves because nothing in it cancels
+_LEAST_PROFIT = 1e-10  # of a free column or a slack; less is rounding
+_LEAST_PIVOT = 1e-9  # a smaller one would blow up the inverse
 _MOST_PIVOTS = 2000
+_PROGRAMS_PER_JOB = 128  # of a thread
 
 
 class Solutions(NamedTuple):
     """One row per program."""
 
-    heights: Array
-    duals: Array
+    heights: Array  # the optimum, Σ λ
+    duals: Array  # u ≥ 0 with u·y = height and u·aⱼ ≥ 1: the facet above y
     basis: Array  # point × len(images) + image; for free column k, -1 - k; slacks are lower still
     amounts: Array  # of each basic column
 
@@ -35,20 +41,30 @@ class Solutions(NamedTuple):
 def solve_packing(
     points: Array, images: Array, free: Array, ys: Array, threads: int = 1
 ) -> Solutions:
-    """Solve for each row of ``ys``. Column (j, g) is ``points[j, images[g]]``."""
+    """Solve the program for each row of ``ys``. Column (j, g) is ``points[j, images[g]]``.
+
+    Args:
+        points: Of shape (points, rows), not negative. The number of rows must be even.
+        images: Permutations of the coordinates, of shape (images, rows).
+        free: Columns that earn nothing, of shape (any, rows).
+        ys: Right-hand sides, of shape (programs, rows), not negative.
+        threads: How many share the programs.
+    """
     rows = ys.shape[1]
-    blocks = -(-len(points) // WIDTH)
+    # Row (block, coordinate) of the table holds that coordinate of WIDTH points, one in each lane.
+    blocks = ceil(len(points) / WIDTH)
     table = aligned_zeros((blocks * rows, WIDTH), np.float32)
     padded = np.resize(points, (blocks, WIDTH, rows))  # padding repeats the first points
     table.reshape(blocks, rows, WIDTH)[:] = padded.transpose(0, 2, 1)
-    extras = np.concatenate([free.reshape(-1, rows), np.eye(rows)])
+    extras = np.concatenate([free.reshape(-1, rows), np.eye(rows)])  # then the slacks
     points, ys = np.ascontiguousarray(points, float), np.ascontiguousarray(ys, float)
     found = Solutions(np.empty(len(ys)), np.empty_like(ys), np.empty(ys.shape, int), ys.copy())
 
     def run(part: slice) -> None:
         _solve_all(points, table, images, extras, *(array[part] for array in found))
 
-    in_threads(run, [slice(i, i + 128) for i in range(0, len(ys), 128)], threads)
+    jobs = [slice(i, i + _PROGRAMS_PER_JOB) for i in range(0, len(ys), _PROGRAMS_PER_JOB)]
+    in_threads(run, jobs, threads)
     return found
 
 
@@ -81,11 +97,15 @@ def _shortlist(
     names: Array,
     slot: int,
 ) -> int:
-    """Price the first ``blocks`` blocks; write the best into the shortlist from ``slot`` on."""
+    """Price the first ``blocks`` blocks; write the best into the shortlist from ``slot`` on.
+
+    The shortlist is a ring: ``short`` is laid out like ``table``, and ``names`` has the number of
+    each of its columns. Returns the next slot.
+    """
     rows = len(dual)
     permuted = np.empty_like(dual)
-    for segment in range(min(_SEGMENTS, blocks)):
-        parts = min(_SEGMENTS, blocks)
+    parts = min(_SEGMENTS, blocks)
+    for segment in range(parts):
         first, last = blocks * segment // parts, blocks * (segment + 1) // parts
         for image in range(len(images)):
             for row in range(rows):
@@ -104,13 +124,14 @@ def _shortlist(
 @njit(inline="always")
 def _pivot(inverse: Array, amounts: Array, column: Array, direction: Array) -> int:
     """Bring ``column`` into the basis; return the row that it takes, or -1 if none limits it."""
-    rows, leaving, step = len(amounts), -1, np.inf
+    rows = len(amounts)
+    leaving, step = -1, np.inf
     for i in range(rows):
         total = 0.0
         for j in range(rows):
             total += inverse[i, j] * column[j]
         direction[i] = total
-        if total > 1e-9 and amounts[i] < step * total:
+        if total > _LEAST_PIVOT and amounts[i] < step * total:
             leaving, step = i, amounts[i] / total
     if leaving >= 0:
         scale = 1 / direction[leaving]
@@ -136,25 +157,31 @@ def _solve_all(
     bases: Array,
     all_amounts: Array,
 ) -> None:
-    rows, blocks = extras.shape[1], len(table) // extras.shape[1]
+    """The revised simplex method from the slack basis; ``all_amounts`` comes in as the ys."""
+    rows = extras.shape[1]
+    blocks = len(table) // rows
     names = np.empty((_PASSES_KEPT * _SEGMENTS * len(images), WIDTH), np.int64)
     short = np.empty((len(names) * rows, WIDTH), np.float32)
-    found, single = np.empty((2, WIDTH), np.float32), np.empty(rows, np.float32)
+    found = np.empty((2, WIDTH), np.float32)
+    single = np.empty(rows, np.float32)  # the dual in single precision
     column, direction = np.empty(rows), np.empty(rows)
     for program in range(len(heights)):
         dual, basis, amounts = duals[program], bases[program], all_amounts[program]
-        inverse, slot, just_passed = np.eye(rows), 0, False
-        reach = min(blocks, max(_SEGMENTS, blocks // 64))  # early passes need only a sample
+        inverse = np.eye(rows)
+        slot = 0
+        reach = min(blocks, max(_SEGMENTS, blocks // _FIRST_SAMPLE))  # blocks in the next pass
+        just_passed = False  # whether every block was priced since the last pivot
         dual[:] = 0.0
         for row in range(rows):
             basis[row] = rows - len(extras) - 1 - row
         for _ in range(_MOST_PIVOTS):
+            # The column to enter: a free one or a slack, or else one from the shortlist.
             entering, profit = 0, 0.0
             for k in range(len(extras)):
                 gain = 0.0
                 for row in range(rows):
                     gain -= extras[k, row] * dual[row]
-                if gain > max(profit, 1e-10):
+                if gain > max(profit, _LEAST_PROFIT):
                     entering, profit = -1 - k, gain
             if profit > 0:
                 for row in range(rows):
@@ -177,7 +204,8 @@ def _solve_all(
                     slot = _shortlist(
                         points, table, reach, images, single, found, short, names, slot
                     )
-                    just_passed, reach = reach == blocks, min(blocks, reach * 4)
+                    just_passed = reach == blocks
+                    reach = min(blocks, reach * _SAMPLE_GROWTH)
                     continue
             just_passed = False
             leaving = _pivot(inverse, amounts, column, direction)
@@ -188,4 +216,5 @@ def _solve_all(
                 dual[row] += profit * inverse[leaving, row]
         heights[program] = 0.0
         for row in range(rows):
-            heights[program] += amounts[row] * (basis[row] >= 0)
+            if basis[row] >= 0:
+                heights[program] += amounts[row]

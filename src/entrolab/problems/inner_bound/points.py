@@ -14,8 +14,9 @@ from entrolab.search.symbols import embed, used_sizes
 LEAST_VIOLATION = 1e-4
 """Bits. A point with less is too near the base to matter, and too sensitive to rounding."""
 
-_LARGEST_ROOT = 255
-_BATCH = 1024
+_LARGEST_ROOT = 255  # one byte
+_BATCH = 1024  # points that are dense at once
+_SUBSETS = 15  # of four variables
 
 
 @dataclass(frozen=True)
@@ -23,9 +24,9 @@ class Points:
     """Weights are squares of bytes, which spaces them evenly in the Fisher metric."""
 
     alphabet: int
-    roots: Any  # sparse, one row per point and alphabet⁴ columns
+    roots: sparse.csr_array  # one row per point and alphabet⁴ columns
     sizes: Array  # the largest alphabet that each point uses
-    vectors: Array
+    vectors: Array  # the entropy vector of each, in bits
 
     @classmethod
     def rounded(cls, pmfs: Array, alphabet: int) -> Self:
@@ -42,12 +43,13 @@ class Points:
 
     @classmethod
     def joined(cls, parts: Sequence[Self], alphabet: int) -> Self:
+        """The points of all the parts in order; there may be no parts."""
         nothing = sparse.csr_array((0, alphabet**4), dtype=np.uint8)
         return cls(
             alphabet,
             sparse.vstack([nothing, *(part.roots for part in parts)], format="csr"),
             np.concatenate([np.empty(0, int), *(part.sizes for part in parts)]),
-            np.concatenate([np.empty((0, 15)), *(part.vectors for part in parts)]),
+            np.concatenate([np.empty((0, _SUBSETS)), *(part.vectors for part in parts)]),
         )
 
     def __len__(self) -> int:
@@ -57,6 +59,7 @@ class Points:
         return type(self)(self.alphabet, self.roots[rows], self.sizes[rows], self.vectors[rows])
 
     def violates(self) -> Array:
+        """Whether each point violates Ingleton's inequality by enough to be kept."""
         return self.vectors @ INGLETON < -LEAST_VIOLATION
 
     def weights(self, size: int) -> Array:
@@ -71,6 +74,7 @@ class Points:
         return (slice(i, min(i + _BATCH, len(self))) for i in range(0, len(self), _BATCH))
 
     def state(self) -> dict[str, Any]:
+        """Plain arrays for a checkpoint, for ``from_state``."""
         parts = {name: getattr(self.roots, name) for name in ("data", "indices", "indptr")}
         return {**vars(self), "roots": parts}
 

@@ -72,8 +72,9 @@ class InnerBoundResult(Result):
     def summary(self) -> dict[str, str]:
         lines = {f"volume {TRANSFORM_LABELS[name]}": str(v) for name, v in self.volumes.items()}
         lines[f"outer bound, {len(self.inequalities)} inequalities"] = str(self.outer)
-        if rows := self.refuted_inequalities:
-            lines["false, so left out"] = f"your inequalities in rows {str(rows)[1:-1]}"
+        if self.refuted_inequalities:
+            rows = ", ".join(map(str, self.refuted_inequalities))
+            lines["false, so left out"] = f"your inequalities in rows {rows}"
         lines["witness"] = f"{len(self.pmfs):,} distributions on {self.pmfs.shape[1]} symbols"
         return lines
 
@@ -101,4 +102,7 @@ class Membership:
             for position, (weight, point) in enumerate(zip(self.weights, self.points, strict=True))
         }
         verdict = f"{'inside' if self.inside else 'not inside'}: {self.reason}"
-        return "\n".join([*self.read, verdict, *([aligned(terms)] if terms else [])])
+        lines = [*self.read, verdict]
+        if terms:
+            lines.append(aligned(terms))
+        return "\n".join(lines)
