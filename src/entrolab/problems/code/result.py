@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 
 _COLUMNS = "message", "inputs", "value"
+_LONGEST_TABLE_SHOWN = 100  # characters
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -42,9 +43,7 @@ class CodeResult(Result):
         rows = figure.subplots(len(self.tables), squeeze=False)[:, 0]
         for axes, (name, table) in zip(rows, self.tables.items(), strict=True):
             axes.plot(table.ravel(), "o", markersize=4)
-            axes.set_ylabel(
-                plain(f"{name}({','.join(self._inputs(name))})"), rotation=0, ha="right"
-            )
+            axes.set_ylabel(plain(self._signature(name)), rotation=0, ha="right")
             axes.locator_params(integer=True, min_n_ticks=1)
         rows[-1].set_xlabel("combination of the inputs, the last changing fastest")
         return figure
@@ -55,14 +54,19 @@ class CodeResult(Result):
         return {WITNESS: arrays, "code.csv": as_csv([_COLUMNS, *rows])}
 
     def _entries(self) -> list[tuple[str, str, int]]:
-        return [
-            (name, " ".join(map("{}={}".format, self._inputs(name), at)), int(value))
-            for name, table in self.tables.items()
-            for at, value in np.ndenumerate(table)
-        ]
+        entries = []
+        for name, table in self.tables.items():
+            inputs = self._inputs(name)
+            for at, value in np.ndenumerate(table):
+                given = " ".join(f"{n}={v}" for n, v in zip(inputs, at, strict=True))
+                entries.append((name, given, int(value)))
+        return entries
 
     def _inputs(self, name: str) -> list[str]:
         return self.problem["messages"][name]["from"]
+
+    def _signature(self, name: str) -> str:
+        return f"{name}({','.join(self._inputs(name))})"
 
     def summary(self) -> dict[str, str]:
         lines = {"problem": ", ".join(f"{part}: {len(of)}" for part, of in self.problem.items())}
@@ -71,5 +75,5 @@ class CodeResult(Result):
             return lines | {"verdict": f"open: the best code found falls {shortfall} short"}
         lines["verdict"] = "found: every receiver's demand is met on every source word"
         for name, table in self.tables.items():
-            lines[f"{name}({','.join(self._inputs(name))})"] = f"{table.tolist()!s:.100}"
+            lines[self._signature(name)] = str(table.tolist())[:_LONGEST_TABLE_SHOWN]
         return lines
