@@ -2,17 +2,21 @@
 
 from dataclasses import dataclass, field
 from itertools import permutations
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
 from entrolab.information.pyramid import INGLETON, Transform, transform_matrix
-from entrolab.information.vectors import Array, relabelled, subsets, variable_count
+from entrolab.information.vectors import TINY, Array, relabelled, subsets, variable_count
 
 Measure = Literal["score", "index"]
 
 SMALLEST_DENOMINATOR = 1e-3
 """Below this the ratio is mostly rounding error: the distribution is close to a point mass."""
+
+_MOST_PERMUTED = 5  # variables; there are n! permutations to try
+_PROBE_NOISE = 0.01  # on the vector that tests a symmetry, so that it has none of its own
+_SYMMETRY_ROUNDING = 1e-12  # relative
 
 
 @dataclass(frozen=True)
@@ -30,27 +34,32 @@ class Ratio:
     constants: Array = field(default_factory=lambda: np.zeros(2))
     hinges: Array = field(default_factory=lambda: np.zeros((0, 2)))
 
-    def __call__(self, h: Any) -> Any:
+    def __call__(self, h: Array) -> Array:
         """f over the last axis of ``h``; +inf where the denominator is too small to trust."""
-        entries, (shifts, floors) = h @ self.top_norm.T, self.hinges.T
+        entries = h @ self.top_norm.T
+        shifts, floors = self.hinges.T
         entries[..., : len(shifts)] = np.maximum(entries[..., : len(shifts)] + shifts, floors)
         top = (h * self.top).sum(-1) + np.linalg.norm(entries, axis=-1) + self.constants[0]
         bottom = h @ self.bottom + np.linalg.norm(h @ self.bottom_norm.T, axis=-1)
         bottom = bottom + self.constants[1]
-        return np.where(bottom > SMALLEST_DENOMINATOR, top / np.maximum(bottom, 1e-300), np.inf)
+        return np.where(bottom > SMALLEST_DENOMINATOR, top / np.maximum(bottom, TINY), np.inf)
 
     def symmetries(self) -> list[tuple[int, ...]]:
         """The permutations of the variables that keep f; beyond five variables, none are sought."""
         n = variable_count(self.bottom)
-        if n > 5:
+        if n > _MOST_PERMUTED:
             return [tuple(range(n))]
         h = np.sqrt([len(subset) for subset in subsets(n)])
-        h += np.random.default_rng(0).uniform(0, 0.01, len(h))
-        orders = permutations(range(n))
-        return [o for o in orders if np.isclose(self(relabelled(h, o)), self(h), 1e-12, 0)]
+        h += np.random.default_rng(0).uniform(0, _PROBE_NOISE, len(h))
+        return [
+            order
+            for order in permutations(range(n))
+            if np.isclose(self(relabelled(h, order)), self(h), rtol=_SYMMETRY_ROUNDING, atol=0)
+        ]
 
 
 def linear_ratio(top: Array, bottom: Array) -> Ratio:
+    """top·h / bottom·h."""
     absent = np.zeros((0, len(bottom)))
     return Ratio(top, absent, bottom, absent)
 
@@ -60,7 +69,8 @@ def ingleton_ratio(measure: Measure, transform: Transform) -> Ratio:
     matrix = transform_matrix(transform)
     if measure == "score":
         return linear_ratio(INGLETON, matrix[-1])
-    return Ratio(INGLETON, np.zeros((0, 15)), np.zeros(15), matrix)
+    size = len(INGLETON)
+    return Ratio(INGLETON, np.zeros((0, size)), np.zeros(size), matrix)
 
 
 def distance_ratio(target: Array) -> Ratio:

@@ -10,6 +10,9 @@ from entrolab.information.volume import space
 
 COLUMNS = ("ing", "ab|c", "ac|b", "bc|a", "ab|d", "ad|b", "bd|a", "cd|a", "cd|b", "cd", "ab|cd")
 
+_PRODUCTS_AT_ONCE = 2**20  # of points and inequalities, to bound the memory
+_ROUNDING = 1e-9  # by which a point may seem to break an inequality
+
 
 def _rows(*heads: tuple[int, ...]) -> Array:
     return np.array([head + (0,) * (len(COLUMNS) - len(head)) for head in heads], dtype=float)
@@ -32,7 +35,7 @@ BUILT_IN = np.concatenate([ZHANG_YEUNG, DOUGHERTY_FREILING_ZEGER, MATUS])
 def allowed_heights(inequalities: Array, ys: Array) -> Array:
     """The largest x1 that the inequalities allow above each base point (x2, ..., x11)."""
     slopes = (inequalities[:, 1:] / inequalities[:, :1])[:, space().images].reshape(-1, ys.shape[1])
-    parts = np.array_split(ys, 1 + len(ys) * len(slopes) // 2**20)
+    parts = np.array_split(ys, 1 + len(ys) * len(slopes) // _PRODUCTS_AT_ONCE)
     return np.concatenate([(part @ slopes.T).min(1) for part in parts])
 
 
@@ -41,5 +44,5 @@ def refuted(inequalities: Array, points: Array) -> list[int]:
     return [
         row
         for row in range(len(inequalities))
-        if allowed_heights(inequalities[[row]], points).min(initial=np.inf) < 1 - 1e-9
+        if allowed_heights(inequalities[[row]], points).min(initial=np.inf) < 1 - _ROUNDING
     ]

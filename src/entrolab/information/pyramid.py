@@ -29,14 +29,16 @@ WEIGHTS = RAYS[-1]
 
 MOVES = {9: (1, 4), 10: (7, 8)}
 """Any part of x10 may move into x2 or x5, and any part of x11 into x8 or x9."""
+_KEPT = 9  # a transform keeps x1..x9, moves x10 and x11 into them, and sets x12..x15 to 0
 
 
 def transform_matrix(transform: Transform) -> Array:
     """The linear map on entropy vectors. It keeps points of the pyramid almost entropic."""
     if transform == "none":
-        return np.eye(15)
+        return np.eye(len(COORDINATES))
     shares = (0.5, 0.5) if transform == "symmetric" else (1.0, 0.0)
-    moved = np.diag([1.0] * 9 + [0.0] * 6)
+    moved = np.zeros_like(COORDINATES)
+    moved[:_KEPT, :_KEPT] = np.eye(_KEPT)
     for source, destinations in MOVES.items():
         moved[destinations, source] = shares
     return np.asarray(RAYS @ moved @ COORDINATES)

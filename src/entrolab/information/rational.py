@@ -9,16 +9,18 @@ from entrolab.information.forms import prime_exponents
 from entrolab.information.vectors import Array
 
 LARGEST_WEIGHT = 32
+_SUPPORT_THRESHOLDS = (0.5, 1e-2, 1e-6)  # of the largest mass; each guesses a uniform law's support
+_NEAR_INTEGER = 0.1  # how far every scaled mass may be from its weight
 
 
 def roundings(pmf: Array) -> Iterator[Array]:
     """Small integer weights that ``pmf`` may be an approximation of, simplest first."""
     relative = pmf / pmf.max()
-    for threshold in (0.5, 1e-2, 1e-6):
+    for threshold in _SUPPORT_THRESHOLDS:
         yield (relative > threshold).astype(np.int64)
     for largest in range(2, LARGEST_WEIGHT + 1):
         weights = np.rint(relative * largest)
-        if np.abs(weights - relative * largest).max() < 0.1:
+        if np.abs(weights - relative * largest).max() < _NEAR_INTEGER:
             yield weights.astype(np.int64)
 
 

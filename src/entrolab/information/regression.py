@@ -5,6 +5,8 @@ and least squares does at once. The model is warp(target) = Σ fⱼ(contextⱼ) 
 function piecewise linear between quantiles, fitted by maximum likelihood.
 """
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -16,20 +18,48 @@ from entrolab.information.vectors import Array
 KNOTS = 161
 _SCORES = 2**0.5 * ndtri(np.linspace(0.01, 0.99, KNOTS))  # denser in the tails than even quantiles
 KNOT_LEVELS = ndtr(_SCORES)
-_LEVELS = (
-    (2, 2),
-    (11, 2),
-    (11, 11),
-    (41, 2),
-    (41, 41),
-    (161, 2),
-    (161, 161),
-)  # knots: context's, warp's
-_MOST_COEFFICIENTS = 700
+
+
+class _Detail(NamedTuple):
+    """How many knots each function has; with 2 it is linear."""
+
+    context: int
+    warp: int
+
+
+_DETAILS = [
+    _Detail(*knots)
+    for knots in ((2, 2), (11, 2), (11, 11), (41, 2), (41, 41), (KNOTS, 2), (KNOTS, KNOTS))
+]
+
+
+@dataclass(frozen=True)
+class _Settings:
+    most_coefficients: int = 700  # the equations are dense
+    rows_per_coefficient: int = 10  # at least, against overfitting
+    coefficient_cost: float = 1.5  # nats of likelihood; Akaike's criterion would charge 1
+    least_error: float = 1e-7  # of the target's range, so that an exact fit has a finite likelihood
+    ridge: float = 1e-7  # every function has a constant of its own, so the equations are singular
+    empty_cell: float = 1e-3  # added to each cell's count, so that the warp rises in all of them
+    newton_steps: int = 50
+    newton_decrement: float = 1e-3  # nats; below this the fit has settled
+    most_shrinkage: float = 0.7  # of a rise in one step, so that it stays positive
+    feature_clip: int = 5  # standard deviations, so that an outlier cannot swamp a network
+
+
+_SETTINGS = _Settings()
+
+
+class _Fit(NamedTuple):
+    """The knots and values of the warp, and then of each function of the context."""
+
+    cost: float
+    knots: list[Array]
+    values: list[Array]
 
 
 class Regression(NamedTuple):
-    """Row 0 is the target's and the others are the context's."""
+    """Each field is (1 + context columns, KNOTS). Row 0 is the target's."""
 
     knots: Array
     values: Array
@@ -43,66 +73,46 @@ class Regression(NamedTuple):
 
     def predict(self, context: Array) -> tuple[Array, Array]:
         """The warped target's mean, and features for a network: each column, then that mean."""
-        mean, features = (
-            np.zeros(len(context)),
-            np.empty((len(context), len(self.knots)), np.float32),
-        )
-        for column, (knots, values, scores) in enumerate(
-            zip(*(rows[1:] for rows in self), strict=True)
-        ):
+        mean = np.zeros(len(context))
+        features = np.empty((len(context), len(self.knots)), np.float32)
+        functions = zip(self.knots[1:], self.values[1:], self.scores[1:], strict=True)
+        for column, (knots, values, scores) in enumerate(functions):
             cell, share = _locate(knots, context[:, column])
             mean += _between(values, cell, share)
             features[:, column] = _between(scores, cell, share)
         features[:, -1] = np.interp(mean, self.values[0], self.scores[0])
-        return mean, features.clip(-5, 5)
+        return mean, features.clip(-_SETTINGS.feature_clip, _SETTINGS.feature_clip)
 
 
 def fit_regression(
     target: Array, context: Array, warps: bool, least_error: float = 0.0
 ) -> Regression:
-    """The number of knots is chosen by penalised likelihood. ``least_error`` is in target units."""
+    """The fit whose number of knots has the best penalised likelihood.
+
+    Args:
+        target: (rows,).
+        context: (rows, columns).
+        warps: Whether the warp may be more than linear.
+        least_error: The least standard deviation to believe of a residual, in the target's units.
+    """
     columns = np.c_[target, context].T
     knots, scores = zip(*map(_quantile_knots, columns), strict=True)
-    levels = [
-        (c, w)
-        for c, w in _LEVELS
-        if (warps or w == 2)
-        and (
-            c == 2
-            or sum(min(c, len(k)) for k in knots) <= min(_MOST_COEFFICIENTS, len(target) / 10)
-        )
-    ]
-    fine = [_thinned(k, max(levels)[0]) for k in knots]
-    design = sparse.hstack(
-        [_hats(k, column) for k, column in zip(fine, columns, strict=True)], "csr"
-    )
+    details = _affordable(knots, len(target), warps)
+    fine = [_thinned(k, max(details).context) for k in knots]
+    hats = [_hats(k, column) for k, column in zip(fine, columns, strict=True)]
+    design = sparse.hstack(hats, "csr")
     gram = (design.T @ design).toarray()
-    floor = max(least_error, 1e-7 * (knots[0][-1] - knots[0][0])) ** 2
+    least_variance = max(least_error, _SETTINGS.least_error * (knots[0][-1] - knots[0][0])) ** 2
 
-    def fit(level: tuple[int, int]) -> tuple[float, list[Array], list[Array]]:
-        coarse = [_thinned(k, level[0] if i else level[1]) for i, k in enumerate(knots)]
-        reduction = sparse.block_diag(
-            [_hats(c, f) for c, f in zip(coarse, fine, strict=True)], "csr"
-        )
-        products, size = reduction.T @ gram @ reduction, len(coarse[0])
-        own = products[size:, size:] + 1e-7 * np.eye(len(products) - size)  # constants repeat
-        regression = np.linalg.solve(own, products[size:, :size])
-        steps = np.tri(size, size - 1, -1)  # from the warp's rises to its values
-        errors = steps.T @ (products[:size, :size] - products[:size, size:] @ regression) @ steps
-        widths, counts = (
-            np.diff(coarse[0]),
-            np.bincount(_locate(coarse[0], target)[0], minlength=size - 1),
-        )
-        errors += np.diag(counts * floor / widths**2)
-        rises, cost = _best_rises(errors, counts + 1e-3, widths)
-        values = np.r_[steps @ rises, regression @ steps @ rises]
-        return (
-            cost + 1.5 * len(values),
-            coarse,
-            np.split(values, np.cumsum([len(c) for c in coarse])[:-1]),
-        )
+    def fit(detail: _Detail) -> _Fit:
+        coarse = [_thinned(knots[0], detail.warp)]
+        coarse += [_thinned(k, detail.context) for k in knots[1:]]
+        # Coarse functions are combinations of fine ones, so one pass over the data serves all.
+        blocks = [_hats(c, f) for c, f in zip(coarse, fine, strict=True)]
+        reduction = sparse.block_diag(blocks, "csr")
+        return _fitted(target, coarse, reduction.T @ gram @ reduction, least_variance)
 
-    _, coarse, values = min(map(fit, levels), key=lambda found: found[0])
+    _, coarse, values = min(map(fit, details), key=lambda found: found.cost)
     # Extra knots on the straight continuation give every function the same size.
     padded = [np.r_[k, k[-1] + (k[-1] - k[0]) * np.arange(1, 1 + KNOTS - len(k))] for k in knots]
     return Regression(
@@ -112,19 +122,51 @@ def fit_regression(
     )
 
 
+def _affordable(knots: Sequence[Array], rows: int, warps: bool) -> list[_Detail]:
+    """The linear fit, and those that have few enough coefficients."""
+    most = min(_SETTINGS.most_coefficients, rows / _SETTINGS.rows_per_coefficient)
+    details = []
+    for detail in _DETAILS:
+        coefficients = sum(min(detail.context, len(k)) for k in knots)
+        if (warps or detail.warp == 2) and (detail.context == 2 or coefficients <= most):
+            details.append(detail)
+    return details
+
+
+def _fitted(target: Array, knots: list[Array], gram: Array, least_variance: float) -> _Fit:
+    """Maximum likelihood on these knots; ``gram`` has the products of their hat functions.
+
+    For any warp the functions follow by least squares, which leaves a problem in its rises alone.
+    """
+    size = len(knots[0])
+    of_context = gram[size:, size:] + _SETTINGS.ridge * np.eye(len(gram) - size)
+    regression = np.linalg.solve(of_context, gram[size:, :size])
+    steps = np.tri(size, size - 1, -1)  # from the warp's rises to its values
+    errors = steps.T @ (gram[:size, :size] - gram[:size, size:] @ regression) @ steps
+    widths = np.diff(knots[0])
+    counts = np.bincount(_locate(knots[0], target)[0], minlength=size - 1)
+    errors += np.diag(counts * least_variance / widths**2)
+    rises, cost = _best_rises(errors, counts + _SETTINGS.empty_cell, widths)
+    values = np.r_[steps @ rises, regression @ steps @ rises]
+    by_function = np.split(values, np.cumsum([len(k) for k in knots])[:-1])
+    return _Fit(cost + _SETTINGS.coefficient_cost * len(values), knots, by_function)
+
+
 def _best_rises(errors: Array, counts: Array, widths: Array) -> tuple[Array, float]:
     """Minimise ½ r·errors·r - Σ counts·ln(r/widths), which is convex, by Newton's method."""
     rises = widths * (counts.sum() / (widths @ errors @ widths)) ** 0.5
-    for _ in range(50):
+    most = _SETTINGS.most_shrinkage
+    for _ in range(_SETTINGS.newton_steps):
         gradient = errors @ rises - counts / rises
         step = -np.linalg.solve(errors + np.diag(counts / rises**2), gradient)
-        if -gradient @ step < 1e-3:
+        if -gradient @ step < _SETTINGS.newton_decrement:
             break
-        rises = rises + step * 0.7 / max(0.7, (-step / rises).max())
+        rises = rises + step * most / max(most, (-step / rises).max())
     return rises, float(rises @ errors @ rises / 2 - counts @ np.log(rises / widths))
 
 
 def _quantile_knots(column: Array) -> tuple[Array, Array]:
+    """Distinct knots, at least two, and the normal score of each."""
     ordered = np.sort(column)
     knots, which = np.unique(ordered[(KNOT_LEVELS * len(ordered)).astype(int)], return_inverse=True)
     if len(knots) == 1:
@@ -147,6 +189,7 @@ def _between(values: Array, cell: Array, share: Array) -> Array:
 
 
 def _hats(knots: Array, x: Array) -> sparse.csr_array:
+    """The matrix that takes a function's values at the knots to its values at x."""
     cell, share = _locate(knots, x)
     entries = (
         np.c_[1 - share, share].ravel(),

@@ -5,7 +5,7 @@ level at which v sits. Within a column, equal numbers mean the same module.
 """
 
 from itertools import pairwise
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,14 @@ Labels = NDArray[np.signedinteger[Any]]
 Method = Literal["hybrid", "soft", "discrete"]
 ModuleFunction = Literal["cut", "volume", "flow"]
 
-MOST_EXACT_NODES, MOST_SPECTRAL_NODES = 20, 3000
+MOST_EXACT_NODES = 20  # exact conductance tries all 2ⁿ⁻¹ cuts
+MOST_SPECTRAL_NODES = 3000  # its bound needs the eigenvalues of a dense matrix
+_EIGENVALUE_ROUNDING = 1e-12
+
+
+class Conductance(NamedTuple):
+    value: float
+    exact: bool  # otherwise it is a lower bound
 
 
 def tree_entropy(
@@ -31,15 +38,22 @@ def tree_entropy(
     >>> tree_entropy(square, np.ones(4), np.array([[0], [0], [1], [1]]))
     1.5
     """
-    n, (tails, heads) = len(paths), arcs
+    n = len(paths)
+    tails, heads = arcs
     ends = [heads] if function == "flow" else [heads, tails]
-    degrees = sum(np.bincount(end, weights, n) for end in ends) + np.zeros(n)
+
+    def at_vertices(of_arcs: Array) -> Array:
+        return sum((np.bincount(end, of_arcs, n) for end in ends), np.zeros(n))
+
+    degrees = at_vertices(weights)
     seen = degrees > 0
     above, entropy = np.full(n, degrees.sum()), 0.0
     for modules in [*filled(paths).T, np.arange(n)]:
         volume = np.bincount(modules, degrees)[modules]
-        crossing = weights * ((modules[tails] != modules[heads]) | (function == "volume"))
-        entering: Any = sum(np.bincount(end, crossing, n) for end in ends)
+        if function == "volume":
+            entering = degrees
+        else:
+            entering = at_vertices(weights * (modules[tails] != modules[heads]))
         entropy += entering[seen] @ np.log2(above[seen] / volume[seen])
         above = volume
     return float(entropy / degrees.sum())
@@ -58,13 +72,16 @@ def trimmed(paths: Labels) -> Labels:
     """
     n, levels = paths.shape
     short = np.full((n, levels), -1, np.int32)
-    depth, above, offset = np.zeros(n, int), np.full(n, n + 1), 0
+    depth = np.zeros(n, int)
+    above = np.full(n, n + 1)  # the size of each vertex's module one level up
+    offset = 0
     for level, modules in enumerate(filled(paths).T):
         size = np.bincount(modules)[modules]
         real = np.flatnonzero((size < above) & ((size > 1) | (level == 0)))
         short[real, depth[real]] = offset + modules[real]
         depth[real] += 1
-        above, offset = size, offset + modules.max() + 1
+        above = size
+        offset = offset + modules.max() + 1
     return short
 
 
@@ -94,23 +111,29 @@ def spans(modules: Labels) -> list[tuple[int, int]]:
     return [(a, b) for a, b in pairwise(cuts) if modules[a] >= 0]
 
 
-def leaf_order(paths: Labels) -> Any:
+def leaf_order(paths: Labels) -> Labels:
     """The vertices in an order that keeps every module together."""
     return np.lexsort(paths.T[::-1])
 
 
-def conductance(edges: Labels, weights: Array, n: int) -> tuple[float, bool] | None:
-    """Φ(G) and True; or, above 20 vertices, Cheeger's lower bound λ₂/2 and False; or None."""
+def conductance(edges: Labels, weights: Array, n: int) -> Conductance | None:
+    """Φ(G) = min over S of cut(S)/min(vol S, vol Sᶜ), for ``edges`` of shape (2, m) on n vertices.
+
+    Above ``MOST_EXACT_NODES`` linked vertices it is Cheeger's lower bound λ₂/2, and above
+    ``MOST_SPECTRAL_NODES`` vertices it is None.
+    """
     if n > MOST_SPECTRAL_NODES:
         return None
     adjacency = np.zeros((n, n))
     adjacency[edges[0], edges[1]] = adjacency[edges[1], edges[0]] = weights
     linked = adjacency.any(axis=0)
-    adjacency, n = adjacency[linked][:, linked], int(linked.sum())
+    adjacency = adjacency[linked][:, linked]
+    n = len(adjacency)
     degrees = adjacency.sum(axis=0)
     if n > MOST_EXACT_NODES:
         gap = 1 - np.linalg.eigvalsh(adjacency / np.sqrt(np.outer(degrees, degrees)))[-2]
-        return max(0.0, float(gap) / 2 - 1e-12), False
+        return Conductance(max(0.0, float(gap) / 2 - _EIGENVALUE_ROUNDING), exact=False)
     sides = (np.arange(1, 2 ** (n - 1))[:, None] >> np.arange(n)) & 1
     cuts = ((sides @ adjacency) * (1 - sides)).sum(axis=1)
-    return float((cuts / np.minimum(sides @ degrees, (1 - sides) @ degrees)).min()), True
+    smaller = np.minimum(sides @ degrees, (1 - sides) @ degrees)
+    return Conductance(float((cuts / smaller).min()), exact=True)

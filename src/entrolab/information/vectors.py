@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import combinations
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,11 +13,25 @@ Subset = tuple[int, ...]
 
 LETTERS = "abcdefgh"
 MAX_VARIABLES = len(LETTERS)
+TINY = 1e-300
+"""Stands in for 0 under a logarithm or a division."""
+
+_CELLS_AT_ONCE = 2**17  # of a batch of tables, to bound the memory
+_ROUNDING = 1e-12  # of an elemental quantity, relative to the largest entropy
+
+
+class Summation(NamedTuple):
+    """Summing the parent's marginal over the axis gives the subset's. Subsets go by position."""
+
+    subset: int
+    parent: int
+    axis: int
 
 
 @cache
 def subsets(n: int) -> tuple[Subset, ...]:
-    """
+    """The non-empty subsets of n variables, in the order of an entropy vector.
+
     >>> subsets(2)
     ((0,), (1,), (0, 1))
     """
@@ -25,10 +39,15 @@ def subsets(n: int) -> tuple[Subset, ...]:
 
 
 def variable_count(vector: Array) -> int:
+    """The n of a vector with 2ⁿ − 1 entries."""
     return len(vector).bit_length()
 
 
 def label(subset: Subset) -> str:
+    """
+    >>> label((0, 2))
+    'ac'
+    """
     return "".join(LETTERS[i] for i in subset)
 
 
@@ -44,23 +63,24 @@ def relabelled(vector: Array, order: Sequence[int]) -> Array:
 
 
 @cache
-def marginal_tree(shape: tuple[int, ...]) -> tuple[tuple[int, int, int], ...]:
-    """(subset, parent, axis) for each proper subset, parents first; subsets by position.
+def marginal_tree(shape: tuple[int, ...]) -> tuple[Summation, ...]:
+    """How to get the marginal of each proper subset, parents first.
 
-    Summing the parent's marginal over the axis gives the subset's. The axis is the smallest that
-    will do, so all marginals together cost about as much as ``len(shape)`` passes over the table.
+    The axis is the smallest that will do, so all marginals together cost about as much as
+    ``len(shape)`` passes over the table.
     """
     order = subsets(len(shape))
     position = {subset: i for i, subset in enumerate(order)}
     steps = []
     for subset in reversed(order[:-1]):
         axis = min((i for i in range(len(shape)) if i not in subset), key=shape.__getitem__)
-        steps.append((position[subset], position[tuple(sorted((*subset, axis)))], axis))
+        parent = tuple(sorted((*subset, axis)))
+        steps.append(Summation(position[subset], position[parent], axis))
     return tuple(steps)
 
 
 def marginals(pmf: Any, n: int) -> list[Any]:
-    """Every marginal of the last ``n`` axes, with summed axes kept. NumPy or torch."""
+    """Every marginal of the last ``n`` axes, by subset, with summed axes kept. NumPy or torch."""
     tables = [pmf] * (2**n - 1)
     for subset, parent, axis in marginal_tree(tuple(pmf.shape[-n:])):
         tables[subset] = tables[parent].sum(axis=axis - n, keepdims=True)
@@ -77,17 +97,16 @@ def entropy_vector(pmf: Array, n: int | None = None) -> Array:
     """
     n = n or pmf.ndim
     axes = tuple(range(-n, 0))
-    terms = (p * np.log2(np.maximum(p, 1e-300)) for p in marginals(pmf, n))
-    return 0.0 - np.stack([term.sum(axes) for term in terms], -1)
+    terms = (p * np.log2(np.maximum(p, TINY)) for p in marginals(pmf, n))
+    return 0.0 - np.stack([term.sum(axes) for term in terms], -1)  # a plain minus would give -0.0
 
 
 def entropy_vectors_of_weights(weights: Array) -> Array:
     """One vector for each table of a batch, normalised by its sum, in bounded memory."""
     n, vectors = weights.ndim - 1, []
-    for part in np.array_split(weights, 1 + min(len(weights), weights.size // 2**17)):
-        vectors.append(
-            entropy_vector(part / part.sum(tuple(range(-n, 0)), float, keepdims=True), n)
-        )
+    for part in np.array_split(weights, 1 + min(len(weights), weights.size // _CELLS_AT_ONCE)):
+        totals = part.sum(tuple(range(-n, 0)), float, keepdims=True)
+        vectors.append(entropy_vector(part / totals, n))
     return np.concatenate(vectors)
 
 
@@ -126,7 +145,7 @@ def elemental_inequalities(n: int) -> Iterator[tuple[str, Array]]:
 
 def broken_inequalities(vector: Array) -> dict[str, float]:
     """The elemental quantities that are negative beyond float rounding, worst first."""
-    slack = 1e-12 * np.abs(vector).max()
+    slack = _ROUNDING * np.abs(vector).max()
     rows = elemental_inequalities(variable_count(vector))
     values = sorted((float(row @ vector), name) for name, row in rows)
     return {name: value for value, name in values if value < -slack}

@@ -9,7 +9,7 @@ reaches the height m(y) of a packing program. For y uniform in the base, with Σ
 from dataclasses import dataclass
 from functools import cache
 from math import factorial
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -21,6 +21,16 @@ Allowed = Literal["all", "no-moves", "none"]
 
 SWAPS = ((0, 1, 2, 3), (1, 0, 2, 3), (0, 1, 3, 2), (1, 0, 3, 2))
 """The relabellings that keep the pyramid: a↔b, c↔d and both."""
+
+_ROWS = {"all": 10, "no-moves": 10, "none": 14}  # x2..x11, and x12..x15 unless they are zeroed
+_SOBOL_BITS = 52  # as many as a float holds
+_SECTION_GROUPS = ([0], [1, 4], [7, 8], [2, 3, 5, 6])  # the coordinates that SWAPS mix
+
+
+class Interval(NamedTuple):
+    mean: float
+    low: float
+    high: float
 
 
 @dataclass(frozen=True)
@@ -42,10 +52,11 @@ class Space:
         return x[:, 1:].clip(0) / x[:, :1]
 
     def base_points(self, rng: np.random.Generator, count: int) -> Array:
-        """Each is uniform in the base; together they are spread evenly (scrambled Sobol)."""
+        """(count, rows). Each is uniform in the base; together they are spread evenly (Sobol)."""
         from scipy.stats import qmc
 
-        uniform = qmc.Sobol(self.rows, bits=52, rng=rng).random_base2((count - 1).bit_length())
+        engine = qmc.Sobol(self.rows, bits=_SOBOL_BITS, rng=rng)
+        uniform = engine.random_base2((count - 1).bit_length())
         return -np.log1p(-uniform[:count]) / self.weights
 
     def filled(self, ys: Array, heights: Array) -> Array:
@@ -55,7 +66,8 @@ class Space:
 
 @cache
 def space(allowed: Allowed = "all") -> Space:
-    rows = 14 if allowed == "none" else 10
+    """The coordinates, relabellings and moves that are open to such a bound."""
+    rows = _ROWS[allowed]
     forms = COORDINATES[1 : rows + 1]
     images = [[forms.tolist().index(f) for f in relabelled(forms, swap).tolist()] for swap in SWAPS]
     unit = np.eye(rows)
@@ -76,7 +88,7 @@ def apex_volume(point: Array, within: Space) -> float:
 def rays(points: Array, within: Space) -> Array:
     """Generators (x1, x2, ...) of the bound's cone: the base, and each point's images and moves."""
     tops = points[:, within.images].reshape(-1, within.rows)
-    for source in np.unique(within.moves.argmin(1)) if len(within.moves) else ():
+    for source in np.unique(within.moves.argmin(1)):
         moves = within.moves[within.moves[:, source] < 0]
         tops = np.concatenate([tops, *(tops + tops[:, [source]] * move for move in moves)])
     tops = np.unique(tops, axis=0)
@@ -92,13 +104,13 @@ def exact_volume(generators: Array, within: Space) -> float:
     return float(ConvexHull(simplex, qhull_options="QJ").volume * factorial(within.rows))
 
 
-def mean_with_interval(replicates: Array, confidence: float = 0.99) -> tuple[float, float, float]:
-    """(mean, low, high) of independent estimates, by Student's t."""
+def mean_with_interval(replicates: Array, confidence: float = 0.99) -> Interval:
+    """The mean of independent estimates, with a two-sided interval by Student's t."""
     from scipy.special import stdtrit
 
     count, mean = len(replicates), float(replicates.mean())
     half = float(stdtrit(count - 1, (1 + confidence) / 2) * replicates.std(ddof=1) / count**0.5)
-    return mean, mean - half, mean + half
+    return Interval(mean, mean - half, mean + half)
 
 
 def cross_section(vectors: Array) -> Array:
@@ -107,5 +119,5 @@ def cross_section(vectors: Array) -> Array:
     They are 4·x1, x2 + x5, 2(x8 + x9) and x3 + x4 + x6 + x7, each over their sum H(abcd).
     """
     x = vectors @ (COORDINATES @ transform_matrix("symmetric")).T * WEIGHTS
-    parts = np.stack([x[:, group].sum(1) for group in ([0], [1, 4], [7, 8], [2, 3, 5, 6])], 1)
+    parts = np.stack([x[:, group].sum(1) for group in _SECTION_GROUPS], 1)
     return parts / parts.sum(1, keepdims=True)
