@@ -2,39 +2,77 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from fractions import Fraction
 from itertools import combinations
 from math import inf, nextafter
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple, TypeVar
 
 import numpy as np
-from flint import arb
+from flint import arb, fmpq
 
-from entrolab.checkers.verdict import Refuted, Verdict
+from entrolab.checkers.verdict import Claims, Refuted, Verdict
 from entrolab.data.run_folder import WITNESS, read_arrays
+from entrolab.information.vectors import Array
 
 PRECISION = 200  # bits
 TOLERANCE = 1e-12  # of a claim: twelve decimals are printed
+LONG_SUM = 100  # times the tolerance, for a figure that is a float sum over up to 10⁸ cells
+PMF_ROUNDING = 1e-15  # between integer weights over their total, and the floats of a pmf
+_TOTAL_ROUNDING = 1e-9  # of a pmf's sum, by which it is then divided exactly
+_WIDEST_NUMBER = 8  # bytes; a longer float would not convert exactly
+_DIGITS_REFUTED, _DIGITS_FOUND = 17, 24  # all that a float has, and more than it has
 
-Entropies = dict[str, Any]
+Entropies = dict[str, arb]
 """By subset, such as "ac", in size order."""
+Marginals = dict[str, Counter[int]]
+"""By subset, how often each marginal weight occurs."""
+Number = TypeVar("Number", arb, Fraction, Array)
+
+
+class Elemental(NamedTuple):
+    """An elemental Shannon quantity, as I(left; right | given)."""
+
+    name: str
+    left: str
+    right: str
+    given: str
+
+
+def ball(number: Fraction | int) -> arb:
+    """Encloses the rational, at the working precision."""
+    return arb(fmpq(number.numerator, number.denominator))
+
+
+def shown(value: arb) -> str:
+    """The midpoint and the radius, for a finding."""
+    return value.str(_DIGITS_FOUND, more=True)
 
 
 def subset_names(n: int) -> list[str]:
+    """
+    >>> subset_names(3)
+    ['a', 'b', 'c', 'ab', 'ac', 'bc', 'abc']
+    """
     return ["".join(s) for size in range(n) for s in combinations("abcdefgh"[:n], size + 1)]
 
 
-def witness_array(folder: Path, name: str, axes: int) -> Any:
+def witness_array(folder: Path, name: str, axes: int) -> Array:
+    """An array of the witness, which must be finite, non-negative and not all 0."""
     array = read_arrays(folder / WITNESS).get(name)
-    if array is None or array.ndim != axes or array.dtype.kind not in "iuf" or array.itemsize > 8:
+    if array is None or array.ndim != axes or not _is_numeric(array):
         raise Refuted(f"{WITNESS} has no array {name!r} of numbers on {axes} axes")
     if not (np.isfinite(array).all() and array.any() and array.min() >= 0):
         raise Refuted(f"{name} is not finite, non-negative and non-zero")
     return array
 
 
-def marginal_weights(weights: Any) -> tuple[int, dict[str, Counter[int]]]:
-    """The total and, for each subset, how often each marginal weight occurs, as exact integers."""
+def _is_numeric(array: Array) -> bool:
+    return array.dtype.kind in "iuf" and array.itemsize <= _WIDEST_NUMBER
+
+
+def marginal_weights(weights: Array) -> tuple[int, Marginals]:
+    """The total and the marginals as exact integers, after scaling floats by a power of two."""
     cells = np.nonzero(weights)
     ratios = [weight.as_integer_ratio() for weight in weights[cells].tolist()]
     common = max(denominator for _, denominator in ratios)  # all are powers of two
@@ -49,10 +87,10 @@ def marginal_weights(weights: Any) -> tuple[int, dict[str, Counter[int]]]:
     return atoms.sum(), marginals
 
 
-def checked_entropies(folder: Path, claims: dict[str, Any], n: int) -> Entropies:
+def checked_entropies(folder: Path, claims: Claims, n: int) -> Entropies:
     """The entropies of the witness ``pmf`` in the claimed units, compared with those claimed."""
     pmf = witness_array(folder, "pmf", n)
-    if abs(pmf.sum() - 1) > 1e-9:
+    if abs(pmf.sum() - 1) > _TOTAL_ROUNDING:
         raise Refuted(f"pmf sums to {pmf.sum():.12g}, not 1")
     if list(pmf.shape) != claims["alphabet"]:
         raise Refuted(f"pmf has the alphabet {list(pmf.shape)}, not {claims['alphabet']}")
@@ -66,57 +104,67 @@ def checked_entropies(folder: Path, claims: dict[str, Any], n: int) -> Entropies
     return h
 
 
-def require(name: str, claimed: float, ball: Any, scale: float = 1.0) -> None:
-    if not abs(ball - arb(float(claimed))) < TOLERANCE * scale:
-        raise Refuted(f"{name} is claimed to be {claimed!r}, but the witness gives {ball.str(17)}")
+def require(name: str, claimed: float, found: arb, scale: float = 1.0) -> None:
+    """All of the ball must be within ``scale`` times the tolerance of the claim."""
+    if not abs(found - arb(float(claimed))) < TOLERANCE * scale:
+        digits = found.str(_DIGITS_REFUTED)
+        raise Refuted(f"{name} is claimed to be {claimed!r}, but the witness gives {digits}")
 
 
-def require_all(name: str, claims: dict[str, Any], balls: Iterable[Any]) -> None:
-    for position, (claimed, ball) in enumerate(zip(claims[name], balls, strict=True)):
-        require(f"{name}[{position}]", claimed, ball, scale=100)  # a sum over up to 10⁸ cells
+def require_all(name: str, claims: Claims, entropies: Iterable[arb]) -> None:
+    """``claims[name]`` must list these entropies."""
+    for position, (claimed, found) in enumerate(zip(claims[name], entropies, strict=True)):
+        require(f"{name}[{position}]", claimed, found, scale=LONG_SUM)
 
 
-def norm(balls: Sequence[Any]) -> Any:
-    return sum((ball * ball for ball in balls), arb(0)).nonnegative_part().sqrt()
+def norm(vector: Sequence[arb]) -> arb:
+    """The Euclidean norm."""
+    return sum((entry * entry for entry in vector), arb(0)).nonnegative_part().sqrt()
 
 
 def enclosed(
     label: str,
     claimed: float,
-    ball: Any,
+    found: arb,
     findings: dict[str, str],
     checked: Sequence[str],
     scale: float = 1.0,
 ) -> Verdict:
-    """``checked`` is all but the value and what ``checked_entropies`` covers."""
-    require(f"the {label}", claimed, ball, scale)
-    low, high = nextafter(float(ball.lower()), -inf), nextafter(float(ball.upper()), inf)
-    lines = findings | {"claimed": f"{claimed:.12g}", label: ball.str(24, more=True)}
+    """Requires the claimed value, and gives a verdict whose interval encloses ``found``.
+
+    ``checked`` is all but the value and what ``checked_entropies`` covers.
+    """
+    require(f"the {label}", claimed, found, scale)
+    low, high = nextafter(float(found.lower()), -inf), nextafter(float(found.upper()), inf)
+    lines = findings | {"claimed": f"{claimed:.12g}", label: shown(found)}
     checked = ["value", "units", "alphabet", "entropy_vector", WITNESS, *checked]
     return Verdict(True, lines, low, high, checked=checked)
 
 
-def mutual(h: Entropies, left: str, right: str, given: str = "") -> Any:
+def mutual(h: dict[str, Number], left: str, right: str, given: str = "") -> Number:
     """I(left; right | given)."""
 
-    def joint(names: str) -> Any:
-        return h["".join(sorted(set(names)))] if names else 0
+    def joint(names: str) -> Number:
+        return h["".join(sorted(set(names)))]
 
-    return joint(left + given) + joint(right + given) - joint(left + right + given) - joint(given)
+    unconditioned = joint(left + given) + joint(right + given) - joint(left + right + given)
+    return unconditioned - (joint(given) if given else 0)
 
 
-def elemental_names(n: int) -> Iterator[tuple[str, str, str, str]]:
-    """Each elemental quantity by name, and as I(left; right | given)."""
+def elementals(n: int) -> Iterator[Elemental]:
+    """H(one | the rest), and I(one; another | any of the rest)."""
     letters = "abcdefgh"[:n]
     for left in letters:
         rest = letters.replace(left, "")
-        yield f"H({left}|{rest})", left, left, rest
+        yield Elemental(f"H({left}|{rest})", left, left, rest)
     for left, right in combinations(letters, 2):
         for given in ["", *subset_names(n)]:
             if left not in given and right not in given:
-                yield f"I({left};{right}|{given})".replace("|)", ")"), left, right, given
+                condition = f"|{given}" if given else ""
+                yield Elemental(f"I({left};{right}{condition})", left, right, given)
 
 
-def ingleton(h: Entropies) -> Any:
+def ingleton(h: dict[str, Number]) -> Number:
+    """I(a;b|c) + I(a;b|d) + I(c;d) − I(a;b), which is negative on a violation."""
     pairs = h["ab"] + h["ac"] + h["ad"] + h["bc"] + h["bd"]
     return pairs - h["a"] - h["b"] - h["cd"] - h["abc"] - h["abd"]

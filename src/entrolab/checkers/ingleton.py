@@ -1,30 +1,34 @@
 """Checks an Ingleton score or index."""
 
 from pathlib import Path
-from typing import Any
 
 from flint import ctx
 
 from entrolab.checkers import balls
 from entrolab.checkers.balls import Entropies, mutual
-from entrolab.checkers.verdict import Refuted, Verdict
+from entrolab.checkers.verdict import Claims, Refuted, Verdict
+
+_FIRST_SHARE = {"paper": 1.0, "symmetric": 0.5}  # of each move, to the first of its two places
 
 
 @ctx.workprec(balls.PRECISION)
-def check(folder: Path, claims: dict[str, Any]) -> Verdict:
+def check(folder: Path, claims: Claims) -> Verdict:
+    """Encloses the score Ing/g(abcd) or the index −Ing/‖g‖ of the witness's transformed vector g.
+
+    The transform keeps Ing, and applies only where Ing < 0.
+    """
     g = balls.checked_entropies(folder, claims, 4)
     violation, kind = -balls.ingleton(g), "entropic"
     if claims["transform"] != "none":
         if not violation > 0:
             raise Refuted("the witness obeys Ingleton, so the transform does not apply")
-        g, kind = (
-            _transformed(g, {"paper": 1.0, "symmetric": 0.5}[claims["transform"]]),
-            "almost entropic",
-        )
+        g = _transformed(g, _FIRST_SHARE[claims["transform"]])
+        kind = "almost entropic"
     balls.require_all("transformed_vector", claims, g.values())
     value = {"score": -violation / g["abcd"], "index": violation / balls.norm(list(g.values()))}
     objective = claims["objective"]
-    label, checked = f"Ingleton {objective}", ["objective", "transform", "transformed_vector"]
+    label = f"Ingleton {objective}"
+    checked = ["objective", "transform", "transformed_vector"]
     return balls.enclosed(label, claims["value"], value[objective], {"point": kind}, checked)
 
 

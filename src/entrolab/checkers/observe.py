@@ -2,18 +2,18 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from entrolab.checkers.decode import tree_paths
 from entrolab.checkers.learn import check_machine
-from entrolab.checkers.verdict import Refuted, Verdict, require_rows
+from entrolab.checkers.verdict import Claims, Refuted, Verdict, require_rows
 from entrolab.data.run_folder import WITNESS, from_bytes, read_arrays
 from entrolab.data.text import inert, read_own_csv
 
 
-def check(folder: Path, claims: dict[str, Any]) -> Verdict:
+def check(folder: Path, claims: Claims) -> Verdict:
+    """As for ``learn`` on the grown machine; predictions are scored, not redone."""
     old, added, new = (read_arrays(folder / name) for name in ("machine.npz", "table.npz", WITNESS))
     known = len(old["values"])
     if len(new["values"]) != known + claims["observed"]:
@@ -21,9 +21,18 @@ def check(folder: Path, claims: dict[str, Any]) -> Verdict:
     if not np.array_equal(new["edges"][:, new["edges"].max(axis=0) < known], old["edges"]):
         raise Refuted("the links among the old points have changed")
     verdict = check_machine(folder, claims, [old, added], whole=claims["status"] == "finished")
-
     about = from_bytes(new["table"])
-    names, labels = about["names"], about["labels"]
+    _check_record(folder, claims, about["names"], about["labels"], known)
+    findings = {"observed.csv": "its modules and accuracy hold; its predictions are not made again"}
+    checked = [*verdict.checked, "observed", "accuracy", "observed.csv", "machine.npz"]
+    return replace(verdict, findings=verdict.findings | findings, checked=checked)
+
+
+def _check_record(
+    folder: Path, claims: Claims, names: list[str], labels: list[str], known: int
+) -> None:
+    """observed.csv must place the points after the first ``known``, and give the accuracy."""
+    # A label may have been written as it is, or escaped.
     classes = {label: label for label in {"", *labels}} | {inert(c): c for c in set(labels)}
     written = [row[-1] for row in read_own_csv(folder / "observed.csv")[1:] if row]
     if len(written) != claims["observed"] or not classes.keys() >= set(written):
@@ -37,6 +46,3 @@ def check(folder: Path, claims: dict[str, Any]) -> Verdict:
     accuracy = sum(right) / len(right) if right else None
     if claims["accuracy"] != accuracy:
         raise Refuted(f"accuracy is claimed as {claims['accuracy']}; observed.csv gives {accuracy}")
-    findings = {"observed.csv": "its modules and accuracy hold; its predictions are not made again"}
-    checked = [*verdict.checked, "observed", "accuracy", "observed.csv", "machine.npz"]
-    return replace(verdict, findings=verdict.findings | findings, checked=checked)
