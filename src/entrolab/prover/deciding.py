@@ -8,10 +8,16 @@ from entrolab.prover.proofs import MOST_FOR_NON_SHANNON, Step, prove
 
 def directions(question: Question) -> list[Form]:
     """The forms that the claim says are non-negative; an equality says so of two."""
-    return [sign * c.form for c in question.claims for sign in (1, -1)[: 1 + c.equal]]
+    forms = []
+    for claim in question.claims:
+        forms.append(claim.form)
+        if claim.equal:
+            forms.append(-claim.form)
+    return forms
 
 
 def proof(claim: Form, question: Question) -> list[Step] | None:
+    """That claim ≥ 0: by Shannon's inequalities if they will do, or else with others, or None."""
     steps = prove(claim, question.constraints)
     if steps is None and 4 <= len(question.variables) <= MOST_FOR_NON_SHANNON:
         return prove(claim, question.constraints, non_shannon=True)
@@ -19,6 +25,7 @@ def proof(claim: Form, question: Question) -> list[Step] | None:
 
 
 def unproved(question: Question) -> list[Form]:
+    """The directions of the claim that are left for a search to refute."""
     return [claim for claim in directions(question) if proof(claim, question) is None]
 
 
