@@ -19,22 +19,30 @@ from entrolab.data.text import as_csv, read_text, read_yaml
 from entrolab.information.vectors import Array, entropy_vector, subsets
 from entrolab.problems.results import Result
 
-_MOST_NAMED_SUBSETS = 31
+Parsed = dict[str, Any]
+"""A JSON or YAML file as it was read."""
+
+_DPI = 150
+_MOST_NAMED_SUBSETS = 31  # those of five variables; more names would overlap
+_MOST_NAMED_LINES = 24  # a longer legend would be taller than its figure
+_MOST_LINES_INSIDE = 8  # a longer legend goes beside the axes, where it hides nothing
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}"}
 
 
 @dataclass(frozen=True)
 class Run:
+    """A run folder, with its result.json, config.yaml, and metrics.csv by column."""
+
     name: str
     folder: Path
-    result: dict[str, Any]
-    config: dict[str, Any]
+    result: Parsed
+    config: Parsed
     metrics: dict[str, Array]
 
     @classmethod
     @contextmanager
-    def of(cls, result: Result, inputs: Mapping[str, Any] | None = None) -> Iterator[Self]:
+    def of(cls, result: Result, inputs: Mapping[str, object] | None = None) -> Iterator[Self]:
         """A result as a run in a temporary folder, with no config and no metrics."""
         with TemporaryDirectory() as name:
             run_folder.write(Path(name), result.files() | dict(inputs or {}))
@@ -60,7 +68,9 @@ class Picture:
     private: bool = False  # whether it shows the input itself
 
     def encoded(self, kind: str) -> bytes:
-        self.figure.savefig(buffer := io.BytesIO(), format=kind, dpi=150)
+        """The content of a file with this suffix, such as "png" or "pdf"."""
+        buffer = io.BytesIO()
+        self.figure.savefig(buffer, format=kind, dpi=_DPI)
         return buffer.getvalue()
 
 
@@ -90,11 +100,13 @@ class _ShownFigure(Figure):
     """Jupyter shows a plain figure only once pyplot has been imported."""
 
     def _repr_png_(self) -> bytes:
-        self.savefig(buffer := io.BytesIO(), format="png")
+        buffer = io.BytesIO()
+        self.savefig(buffer, format="png")
         return buffer.getvalue()
 
 
 def new_figure(width: float = 7.0, height: float = 4.0) -> Figure:
+    """In inches. It is made without pyplot, so it needs no display and no closing."""
     return _ShownFigure((width, height), layout="constrained")
 
 
@@ -103,12 +115,12 @@ def entropy_bars(
 ) -> Figure:
     """The joint entropy of each subset of the variables, and any ``target`` as dashes."""
     h = entropy_vector(pmf) * (np.log(2) if units == "nats" else 1)
-    axes = (figure := new_figure(height=3.4)).subplots()
+    figure = new_figure(height=3.4)
+    axes = figure.subplots()
     axes.bar(range(len(h)), h, label="witness")
     if target is not None:
-        axes.hlines(
-            target, np.arange(len(h)) - 0.45, np.arange(len(h)) + 0.45, "k", label="c·target"
-        )
+        middles = np.arange(len(h))
+        axes.hlines(target, middles - 0.45, middles + 0.45, "k", label="c·target")
         axes.legend()
     axes.set(ylabel=f"joint entropy ({units})", xlabel="subset, by size", xticks=[])
     if len(h) <= _MOST_NAMED_SUBSETS:
@@ -124,6 +136,9 @@ def plain(text: str) -> str:
 
 def add_legend(axes: Axes) -> None:
     """Name every line; left to itself, matplotlib would hide one named _x."""
-    labels = [plain(str(line.get_label())) for line in axes.lines]
-    beside: Any = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if len(labels) > 8 else {}
-    axes.legend(axes.lines[:24], labels[:24], fontsize=8, **beside)
+    lines = axes.lines[:_MOST_NAMED_LINES]
+    labels = [plain(str(line.get_label())) for line in lines]
+    if len(lines) > _MOST_LINES_INSIDE:
+        axes.legend(lines, labels, fontsize=8, loc="upper left", bbox_to_anchor=(1, 1))
+    else:
+        axes.legend(lines, labels, fontsize=8)

@@ -22,9 +22,15 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from pandas import DataFrame
 
+_TARGET_WIDTH = 200  # characters of the target that are printed
+_SMALL_DISTANCE = 1e-4  # up to here it is printed with an exponent, not as a row of zeros
+_EVIDENT_DISTANCE = 1e-6  # below this the target is probably entropic
+
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class DistributionResult(Result):
+    """``value`` is a function of the entropies of the witness ``pmf``."""
+
     pmf: Array = field(metadata=IN_WITNESS)
     """One axis per variable."""
     entropy_vector: Array = field(metadata=INFORMATION)
@@ -55,6 +61,8 @@ class DistributionResult(Result):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class IngletonResult(DistributionResult):
+    """``value`` is the score Ing/g(abcd) or the index −Ing/‖g‖ of the ``transformed_vector`` g."""
+
     command = "ingleton"
 
     objective: Measure
@@ -71,6 +79,8 @@ class IngletonResult(DistributionResult):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class TargetResult(DistributionResult):
+    """``value`` is the tangent of the angle between the witness's entropy vector and the target."""
+
     command = "target"
 
     target: Array
@@ -92,13 +102,11 @@ class TargetResult(DistributionResult):
 
     def summary(self) -> dict[str, str]:
         entries = zip(subsets(self.pmf.ndim), self.target_exact, strict=True)
+        target = " ".join(f"{label(s)}={h}" for s, h in entries)
+        distance = f"{self.value:.12f}" if self.value > _SMALL_DISTANCE else f"{self.value:.3g}"
         lines = {
-            "target": shorten(
-                " ".join(f"{label(s)}={h}" for s, h in entries), 200, placeholder=" …"
-            ),
-            "normalised distance": f"{self.value:.12f}"
-            if self.value > 1e-4
-            else f"{self.value:.3g}",
+            "target": shorten(target, _TARGET_WIDTH, placeholder=" …"),
+            "normalised distance": distance,
             "scale": f"c = {self.scale:.12g}, with h ≈ c·target in {self.units}",
             "witness": self._witness_line(),
         }
@@ -113,7 +121,7 @@ class TargetResult(DistributionResult):
             )
             if not broken_inequalities(from_binary_order(self.target)):
                 lines["hint"] = "read in binary order it breaks none; did you mean --order binary?"
-        elif self.value < 1e-6:
+        elif self.value < _EVIDENT_DISTANCE:
             lines["conclusion"] = "evidence, not proof, that c·target is entropic"
         else:
             lines["conclusion"] = "none: more time or a larger alphabet might come nearer"

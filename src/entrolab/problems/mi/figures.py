@@ -9,6 +9,7 @@ from entrolab.problems.mi.result import MiResult
 
 
 def sections(runs: list[Run]) -> Iterator[Table]:
+    """One table of the estimates and their intervals."""
     rows = [
         [
             run.name,
@@ -23,7 +24,9 @@ def sections(runs: list[Run]) -> Iterator[Table]:
 
 
 def plot(result: MiResult) -> Figure:
-    axes = (figure := new_figure(height=1.6)).subplots()
+    """The estimate as a point with an error bar."""
+    figure = new_figure(height=1.6)
+    axes = figure.subplots()
     errors = [[result.value - result.low], [result.high - result.value]]
     axes.errorbar([result.value], [0], xerr=errors, fmt="o", capsize=4)
     axes.set_yticks([0], [plain(result.quantity)])

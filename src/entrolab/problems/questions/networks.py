@@ -7,9 +7,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from entrolab.information.vectors import Array, Subset, subsets, variable_count
+from entrolab.information.vectors import TINY, Array, Subset, subsets, variable_count
 
-_MOST_TOTAL = 2**53
+_MOST_TOTAL = 2**53  # of integer weights, so that floats hold them exactly
+_TYPICAL_SYMBOLS = 3  # a table is taken to grow by this factor with each parent
+_FUNCTION_COST = 0.01  # against 1 for a random table: a function has nothing to optimise
 _DENOMINATORS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 20, 32, 50, 100, 256, 1000, 4096, 30_000)
 
 
@@ -17,6 +19,11 @@ class Node(NamedTuple):
     variable: int
     parents: Subset
     determined: bool  # it is a function of its parents
+
+
+class _Choice(NamedTuple):
+    cost: float
+    nodes: tuple[Node, ...]
 
 
 @dataclass(frozen=True)
@@ -27,33 +34,46 @@ class Network:
 
     @classmethod
     def implied_by(cls, h: Array, tolerance: float) -> Self:
-        """The smallest network that loses nothing of a distribution with entropies h."""
+        """The smallest network that loses nothing of a distribution with entropies h.
+
+        The best order of the variables is found by dynamic programming over their subsets.
+
+        Args:
+            tolerance: A conditional entropy or information of so many bits counts as 0.
+        """
         n = variable_count(h)
         entropy = {(): 0.0, **dict(zip(subsets(n), h.tolist(), strict=True))}
 
-        def left(v: int, given: Subset) -> float:
+        def conditional(v: int, given: Subset) -> float:
             return entropy[tuple(sorted((*given, v)))] - entropy[given]
 
-        best: dict[Subset, tuple[float, tuple[Node, ...]]] = {(): (0.0, ())}
+        def simplest_node(v: int, before: Subset) -> Node:
+            enough = conditional(v, before) + tolerance
+            choices = (s for size in range(len(before) + 1) for s in combinations(before, size))
+            parents = next(s for s in choices if conditional(v, s) <= enough)
+            return Node(v, parents, determined=conditional(v, parents) <= tolerance)
+
+        best: dict[Subset, _Choice] = {(): _Choice(0.0, ())}
         for subset in subsets(n):
             options = []
-            for v in subset:
-                before = tuple(u for u in subset if u != v)
-                fewer = (s for size in range(len(before) + 1) for s in combinations(before, size))
-                parents = next(s for s in fewer if left(v, s) <= left(v, before) + tolerance)
-                node = Node(v, parents, left(v, parents) <= tolerance)
-                cost = 3 ** len(parents) * (0.01 if node.determined else 1)
-                options.append((best[before][0] + cost, (*best[before][1], node)))
+            for last in subset:
+                before = tuple(v for v in subset if v != last)
+                node = simplest_node(last, before)
+                cost = _TYPICAL_SYMBOLS ** len(node.parents)
+                if node.determined:
+                    cost *= _FUNCTION_COST
+                options.append(_Choice(best[before].cost + cost, (*best[before].nodes, node)))
             best[subset] = min(options)
-        return cls(best[tuple(range(n))][1])
+        return cls(best[tuple(range(n))].nodes)
 
     def tables(self, pmf: Array) -> list[Array]:
         """The conditional laws of ``pmf``, with the likeliest value where there is to be one."""
         tables = []
         for v, parents, determined in self.nodes:
-            table = pmf.sum(tuple({*range(pmf.ndim)} - {v, *parents}), keepdims=True) + 1e-300
+            table = pmf.sum(tuple({*range(pmf.ndim)} - {v, *parents}), keepdims=True) + TINY
             if determined:
-                table = 1.0 * (np.indices(table.shape)[v] == table.argmax(v, keepdims=True))
+                likeliest = np.indices(table.shape)[v] == table.argmax(v, keepdims=True)
+                table = likeliest.astype(float)
             tables.append(table / table.sum(v, keepdims=True))
         return tables
 
@@ -66,7 +86,8 @@ class Network:
                 steps = np.rint(table.cumsum(node.variable) * denominator).astype(np.int64)
                 counts = np.diff(steps, axis=node.variable, prepend=0)
                 common = int(np.gcd.reduce(counts, axis=None))
-                if (total := total * denominator // common) > _MOST_TOTAL:
+                total = total * denominator // common
+                if total > _MOST_TOTAL:
                     return
                 weights = weights * (counts // common)
             yield weights // np.gcd.reduce(weights, axis=None)

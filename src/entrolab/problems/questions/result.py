@@ -12,6 +12,7 @@ import numpy as np
 from entrolab.data.questions.proofs import Proof, proof_lines
 from entrolab.data.text import as_csv
 from entrolab.information.forms import in_bits, summed, written
+from entrolab.information.objectives import SMALLEST_DENOMINATOR
 from entrolab.information.outer import BUILT_IN, COLUMNS
 from entrolab.information.vectors import LETTERS, Array, entropy_vector
 from entrolab.problems.entropic.result import DistributionResult
@@ -24,30 +25,35 @@ if TYPE_CHECKING:
     from entrolab.data.questions.expressions import Question
     from entrolab.prover.proofs import Step
 
-_MOST_ATOMS_SHOWN = 32
+_MOST_ATOMS_SHOWN = 32  # counterexample.csv has them all
+_SMALL_DENOMINATOR = 0.01  # bits; near enough to the floor for a caution
 
 
 def plain_proof(steps: Sequence["Step"], names: Sequence[str]) -> Proof:
-    def text(step: "Step") -> str:
-        if step.kind != "non-Shannon":
-            return written(step.form, names)
-        row, *image = step.about
-        named = {letter: names[v] for letter, v in zip(LETTERS, image, strict=False)}
-
-        def term(spec: str) -> str:
-            given = ",".join(map(named.__getitem__, spec[3:]))
-            return f"I({named[spec[0]]};{named[spec[1]]}{spec[2:3]}{given})"
-
-        times = dict(zip(COLUMNS, map(Fraction, BUILT_IN[row]), strict=True))
-        ingleton = times.pop("ing")
-        times["ab"] = -ingleton
-        for spec in ("ab|c", "ab|d", "cd"):
-            times[spec] += ingleton
-        return summed([(c, term(spec)) for spec, c in times.items()])
-
+    """The proof as result.json holds it, with each step's text in the user's ``names``."""
     return [
-        {"weight": str(s.weight), "kind": s.kind, "about": s.about, "text": text(s)} for s in steps
+        {"weight": str(s.weight), "kind": s.kind, "about": s.about, "text": _step_text(s, names)}
+        for s in steps
     ]
+
+
+def _step_text(step: "Step", names: Sequence[str]) -> str:
+    if step.kind != "non-Shannon":
+        return written(step.form, names)
+    assert isinstance(step.about, list)
+    row, *image = step.about
+    named = {letter: names[v] for letter, v in zip(LETTERS, image, strict=False)}
+
+    def term(spec: str) -> str:
+        pair, bar, given = spec.partition("|")
+        return f"I({named[pair[0]]};{named[pair[1]]}{bar}{','.join(named[v] for v in given)})"
+
+    times = dict(zip(COLUMNS, map(Fraction, BUILT_IN[row]), strict=True))
+    ingleton = times.pop("ing")
+    times["ab"] = -ingleton
+    for spec in ("ab|c", "ab|d", "cd"):
+        times[spec] += ingleton
+    return summed([(c, term(spec)) for spec, c in times.items()])
 
 
 def _understood(text: str, given: list[str], variables: list[str], statement: bool) -> "Question":
@@ -82,12 +88,19 @@ class CheckResult(Result):
 
     @classmethod
     def refuted(cls, question: "Question", weights: Array, **asked: Any) -> Self:
+        """From a counterexample's integer weights. ``asked`` has the fields of the question."""
         pmf, units = weights / weights.sum(), asked["units"]
         rows = in_bits([claim.form for claim in question.claims], pmf.ndim, units)
         values = rows @ np.r_[entropy_vector(pmf), 1] * (log(2) if units == "nats" else 1)
         worst = max(abs(v) if c.equal else -v for v, c in zip(values, question.claims, strict=True))
-        shown = {"violation": float(worst), "alphabet": list(pmf.shape)}
-        return cls(verdict="refuted", weights=weights, pmf=pmf, **shown, **asked)  # type: ignore[arg-type]
+        return cls(
+            verdict="refuted",
+            violation=float(worst),
+            alphabet=list(pmf.shape),
+            weights=weights,
+            pmf=pmf,
+            **asked,
+        )
 
     def explanation(self) -> list[str]:
         """The proof, or the counterexample as a table."""
@@ -95,8 +108,10 @@ class CheckResult(Result):
             return proof_lines(self.claims or (), self.proofs or ())
         rows = self._atoms()
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        lines = ["  ".join(map(str.rjust, row, widths)) for row in rows]
-        return lines[: _MOST_ATOMS_SHOWN + 1] + ["…"] * (len(lines) > _MOST_ATOMS_SHOWN + 1)
+        header, *atoms = ("  ".join(map(str.rjust, row, widths)) for row in rows)
+        if len(atoms) > _MOST_ATOMS_SHOWN:
+            return [header, *atoms[:_MOST_ATOMS_SHOWN], "…"]
+        return [header, *atoms]
 
     def _atoms(self) -> list[list[str]]:
         assert self.weights is not None
@@ -113,18 +128,17 @@ class CheckResult(Result):
         question = _understood(self.inequality, self.given, self.variables, statement=True)
         lines = question.lines("claim") | {"verdict": str(self.verdict)}
         if self.verdict == "refuted":
-            exactly = ", and meets the constraints exactly" * bool(self.given)
-            lines["verdict"] += (
-                f": this distribution fails it by {self.violation:.6g} {self.units}{exactly}"
-            )
+            lines["verdict"] += f": this distribution fails it by {self.violation:.6g} {self.units}"
+            if self.given:
+                lines["verdict"] += ", and meets the constraints exactly"
         elif self.verdict == "open":
             sizes = " × ".join(map(str, self.alphabet or ()))
             lines["verdict"] += f": no proof, and no counterexample up to --alphabet {sizes}"
             if self.nearest is not None:
-                lines["nearest"] = f"a relative slack of {self.nearest:.3g}" + (
-                    f", but missing a constraint by {self.constraint_miss:.3g} bits"
-                    * bool(self.given)
-                )
+                nearest = f"a relative slack of {self.nearest:.3g}"
+                if self.given:
+                    nearest += f", but missing a constraint by {self.constraint_miss:.3g} bits"
+                lines["nearest"] = nearest
         return lines
 
     def to_frame(self) -> "DataFrame":
@@ -174,22 +188,26 @@ class OptimizeResult(DistributionResult):
         return self.variables
 
     def summary(self) -> dict[str, str]:
-        side = "at most" if self.maximize else "at least"
-        general, here = (
-            "none" if bound is None else f"{side} {bound:.12g}"
-            for bound in (self.bound, self.alphabet_bound)
-        )
-        small = self.denominator is not None and self.denominator < 0.01 and not self.optimal
-        caution = "the denominator is near its floor of 0.001; the ratio may go on improving below"
         question = _understood(self.expression, self.given, self.variables, statement=False)
-        return (
-            question.lines("maximise" if self.maximize else "minimise")
-            | {
-                "maximum found" if self.maximize else "minimum found": f"{self.value:.12g}"
-                + ", which meets the bound" * self.optimal,
-                "Shannon bound": f"{general} at any alphabet"
-                + f"; {here} at this one" * (here != general),
-                "witness": f"{self._witness_line()}, in {self.units}",
-            }
-            | ({"caution": caution} if small else {})
-        )
+        lines = question.lines("maximise" if self.maximize else "minimise")
+        found = f"{self.value:.12g}"
+        if self.optimal:
+            found += ", which meets the bound"
+        lines["maximum found" if self.maximize else "minimum found"] = found
+        general, here = self._bound_text(self.bound), self._bound_text(self.alphabet_bound)
+        lines["Shannon bound"] = f"{general} at any alphabet"
+        if here != general:
+            lines["Shannon bound"] += f"; {here} at this one"
+        lines["witness"] = f"{self._witness_line()}, in {self.units}"
+        small = self.denominator is not None and self.denominator < _SMALL_DENOMINATOR
+        if small and not self.optimal:
+            lines["caution"] = (
+                f"the denominator is near its floor of {SMALLEST_DENOMINATOR}; "
+                "the ratio may go on improving below"
+            )
+        return lines
+
+    def _bound_text(self, bound: float | None) -> str:
+        if bound is None:
+            return "none"
+        return f"at most {bound:.12g}" if self.maximize else f"at least {bound:.12g}"
