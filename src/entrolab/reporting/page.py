@@ -2,24 +2,33 @@
 
 from base64 import b64encode
 from collections import defaultdict
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from hashlib import sha256
 from importlib.resources import files
+from itertools import chain
 from math import floor, log10
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import jinja2
 import matplotlib
 
 from entrolab.data.run_folder import RESULT, read_arrays
-from entrolab.problems.figures import Picture, Run, Table, add_legend, new_figure
+from entrolab.problems.figures import Parsed, Picture, Run, Table, add_legend, new_figure
 from entrolab.registry import Problem, problem_of
 
-_STYLE: Any = {"axes.spines.top": False, "axes.spines.right": False}
+_LINE_STYLES = ("-", "--", ":")  # the next is taken when the colours run out
+_COLOURS = 10  # in matplotlib's cycle
+_EARLIEST_SECONDS = 1e-3  # a logarithmic axis cannot show 0
 
 
-def report_files(runs: list[Run], verdicts: list[str]) -> dict[str, Any]:
+def report_files(runs: list[Run], verdicts: list[str]) -> dict[str, str | bytes]:
+    """By file name: the page, each table as CSV and LaTeX, and each picture as PNG and PDF.
+
+    Args:
+        verdicts: What the page says of each run's verification.
+    """
     groups = defaultdict(list)
     for run in runs:
         groups[run.result["command"]].append(run)
@@ -27,14 +36,15 @@ def report_files(runs: list[Run], verdicts: list[str]) -> dict[str, Any]:
     sections |= {
         command: _own_sections(group) + _convergence(group) for command, group in groups.items()
     }
-    contents: dict[str, Any] = {}
+    contents: dict[str, str | bytes] = {}
     images = {}
-    for part in (part for parts in sections.values() for part in parts):
+    for part in chain.from_iterable(sections.values()):
         if isinstance(part, Table):
             contents |= {f"{part.name}.csv": part.as_csv(), f"{part.name}.tex": part.as_latex()}
         else:
-            contents |= {f"{part.name}.{kind}": part.encoded(kind) for kind in ("png", "pdf")}
-            images[part.name] = b64encode(contents[f"{part.name}.png"]).decode()
+            png = part.encoded("png")
+            contents |= {f"{part.name}.png": png, f"{part.name}.pdf": part.encoded("pdf")}
+            images[part.name] = b64encode(png).decode()
     source = files(__package__).joinpath("page.html").read_text()
     page = jinja2.Template(source, autoescape=True).render(sections=sections, images=images)
     return {"report.html": page, **contents}
@@ -52,7 +62,8 @@ class Presentation:
     @classmethod
     def of(cls, folder: Path) -> Self:
         run = Run.read(folder, folder.resolve().name)
-        parts, prefix = _own_sections([run]), f"{run.result['command']}-1-"
+        parts = _own_sections([run])
+        prefix = f"{run.result['command']}-1-"  # a report numbers its runs; here there is one
         named = {f"{p.name.removeprefix(prefix)}.png": p for p in parts if isinstance(p, Picture)}
         return cls(
             {name: picture.encoded("png") for name, picture in named.items()},
@@ -66,8 +77,12 @@ def _problem(run: Run) -> Problem:
     return problem_of(run.result["command"], run.folder / RESULT)
 
 
+def _style() -> AbstractContextManager[None]:
+    return matplotlib.rc_context({"axes.spines.top": False, "axes.spines.right": False})
+
+
 def _own_sections(runs: list[Run]) -> list[Picture | Table]:
-    with matplotlib.rc_context(_STYLE):
+    with _style():
         return list(_problem(runs[0]).figures()(runs))
 
 
@@ -83,37 +98,47 @@ def _convergence(runs: list[Run]) -> list[Picture]:
     moving = [run for run in runs if len(run.metrics.get("step", ())) > 1]
     if not moving or problem.draws_progress:
         return []
-    with matplotlib.rc_context(_STYLE):
-        axes = (figure := new_figure(height=3.6)).subplots()
+    with _style():
+        figure = new_figure(height=3.6)
+        axes = figure.subplots()
     for position, run in enumerate(moving):
-        style = ("-", "--", ":")[position // 10 % 3]
+        style = _LINE_STYLES[position // _COLOURS % len(_LINE_STYLES)]
         axes.plot(
-            run.metrics["seconds"].clip(1e-3),
+            run.metrics["seconds"].clip(_EARLIEST_SECONDS),
             run.metrics["best"],
             style,
             marker=".",
             markevery=[-1],
             label=run.name,
         )
-    first, *others = {problem.rises_in(run.config) for run in moving}
-    better = (
-        "" if others else {True: "; higher is better", False: "; lower is better", None: ""}[first]
-    )
-    unit = " in bits" if all(problem.unit_of(r.result) == r.result["units"] for r in moving) else ""
-    axes.set(xscale="log", xlabel="seconds", ylabel=f"{problem.best}{unit}{better}")
+    axes.set(xscale="log", xlabel="seconds", ylabel=_progress_label(problem, moving))
     add_legend(axes)
     return [Picture(f"{problem.command}-convergence", "Progress of the searches", figure)]
 
 
-def _value(result: dict[str, Any]) -> str:
+def _progress_label(problem: Problem, runs: list[Run]) -> str:
+    label = problem.best
+    if all(problem.unit_of(run.result) == run.result["units"] for run in runs):
+        label += " in bits"
+    rises = {problem.rises_in(run.config) for run in runs}
+    if rises == {True}:
+        label += "; higher is better"
+    elif rises == {False}:
+        label += "; lower is better"
+    return label
+
+
+def _value(result: Parsed) -> str:
     """A sampled figure is rounded to the second digit of its distance from its lower limit."""
-    value, low = result["value"], result.get("low")
+    value, low, high = result["value"], result.get("low"), result.get("high")
     if value is None:
         return result["verdict"]
-    sampled = result.get("guarantee") not in ("exact", "quadrature")
-    margin = 0 if low is None else (value - low or (result.get("high") or value) - value)
-    if sampled and margin > 0:
-        return f"{value:.{max(0, 1 - floor(log10(margin)))}f}"
+    if low is not None and result.get("guarantee") not in ("exact", "quadrature"):
+        margin = value - low
+        if margin == 0 and high:  # both were cut off at 0
+            margin = high - value
+        if margin > 0:
+            return f"{value:.{max(0, 1 - floor(log10(margin)))}f}"
     return f"{value:.3g}" if result.get("guarantee") == "none" else f"{value:.12g}"
 
 
@@ -122,43 +147,41 @@ def _input_digest(run: Run) -> str:
     digest = sha256()
     for name in sorted(name for name in run.config.values() if str(name).endswith(".npz")):
         path = run.folder / Path(name).name
-        for key, array in sorted(read_arrays(path).items()) if path.is_file() else ():
+        if not path.is_file():
+            continue
+        for key, array in sorted(read_arrays(path).items()):
             if key not in ("about", "table") or array.ndim > 1:
                 digest.update(repr(array.shape).encode() + array.tobytes())
     return digest.hexdigest()
 
 
 def _comparison(runs: list[Run], groups: dict[str, list[Run]], verdicts: list[str]) -> Table:
-    rows, inputs = [], {run.name: _input_digest(run) for run in runs}
+    digests = {run.name: _input_digest(run) for run in runs}
+    rows = []
     for run, verdict in zip(runs, verdicts, strict=True):
-        result, peers = run.result, groups[run.result["command"]]
-        differing = (
-            f"{key}={value!s:.40}"
-            for key, value in run.config.items()
-            if value is not None and any(peer.config.get(key) != value for peer in peers)
-        )
-        value = _value(result)
-        record = _published(run)
-        figures = (
-            value,
-            "" if record is None else f"{record:.12g}",
-            f"{result['solve_seconds']:.1f}",
-            result["status"],
-        )
-        distinct, notes = list(dict.fromkeys(inputs[peer.name] for peer in peers)), list(differing)
-        if len(distinct) > 1:
-            notes.insert(0, f"input {distinct.index(inputs[run.name]) + 1} of {len(distinct)}")
-        unit = _problem(run).unit_of(run.result) if result["value"] is not None else ""
-        rows.append([run.name, result["command"], *figures, verdict, ", ".join(notes), unit])
-    header = [
-        "run",
-        "command",
-        "value",
-        "published",
-        "seconds",
-        "status",
-        "verified",
-        "options that differ",
-        "units",
-    ]
-    return Table("runs", "Comparison", header, rows)
+        result, published = run.result, _published(run)
+        cells = {
+            "run": run.name,
+            "command": result["command"],
+            "value": _value(result),
+            "published": "" if published is None else f"{published:.12g}",
+            "seconds": f"{result['solve_seconds']:.1f}",
+            "status": result["status"],
+            "verified": verdict,
+            "options that differ": ", ".join(_differences(run, groups[result["command"]], digests)),
+            "units": "" if result["value"] is None else _problem(run).unit_of(result),
+        }
+        rows.append(cells)
+    return Table("runs", "Comparison", list(rows[0]), [list(cells.values()) for cells in rows])
+
+
+def _differences(run: Run, peers: list[Run], digests: dict[str, str]) -> list[str]:
+    """What sets a run apart from the others of its command: its input, and then its options."""
+    notes = []
+    inputs = list(dict.fromkeys(digests[peer.name] for peer in peers))
+    if len(inputs) > 1:
+        notes.append(f"input {inputs.index(digests[run.name]) + 1} of {len(inputs)}")
+    for key, value in run.config.items():
+        if value is not None and any(peer.config.get(key) != value for peer in peers):
+            notes.append(f"{key}={value!s:.40}")
+    return notes
