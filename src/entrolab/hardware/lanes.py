@@ -9,47 +9,62 @@ Numba's cache does not notice edits to this file: delete ``__pycache__`` after c
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.core.datamodel.manager import DataModelManager
+from numba.core.typing.context import Context
+from numba.core.typing.templates import Signature
 from numba.extending import lower_builtin, models, register_model, type_callable
+from numpy.typing import DTypeLike, NDArray
 
-WIDTH = 16
-_FUSED = ("contract",)
+WIDTH = 16  # float32 numbers, which fill a cache line
+_CACHE_LINE = 64  # bytes
+_INT32 = ir.IntType(32)
+_FUSED = ("contract",)  # lets LLVM join a multiplication and an addition
+
+_Values = Sequence[ir.Value]
+_Definition = tuple[Signature, Callable[..., ir.Value | None]]
+"""What an intrinsic returns for its arguments' types: its signature, and what emits its code."""
 
 intrinsic: Any = extending.intrinsic  # its stubs keep the first parameter, which callers omit
 
 
-def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> Any:
-    """Rows that straddle cache lines take twice as long to load."""
+def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
+    """Zeros that start on a cache line: rows that straddle two take twice as long to load."""
     size = int(np.prod(shape)) * np.dtype(dtype).itemsize
-    raw = np.zeros(size + 64, np.uint8)
-    start = -raw.ctypes.data % 64
+    raw = np.zeros(size + _CACHE_LINE, np.uint8)
+    start = -raw.ctypes.data % _CACHE_LINE
     return raw[start : start + size].view(dtype).reshape(shape)
 
 
 class Lanes(types.Type):
-    def __init__(self, dtype: Any, width: int) -> None:
+    """The numba type of a row."""
+
+    def __init__(self, dtype: types.Type, width: int) -> None:
         self.dtype, self.width = dtype, width
         super().__init__(name=f"Lanes({dtype}, {width})")
 
 
 @register_model(Lanes)
 class _LanesModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, lanes: Lanes) -> None:
+    def __init__(self, manager: DataModelManager, lanes: Lanes) -> None:
         element = manager.lookup(lanes.dtype).get_value_type()
         super().__init__(manager, lanes, ir.VectorType(element, lanes.width))
 
 
-def _row_type(array: Any) -> Lanes:
+def _row_type(array: types.Array) -> Lanes:
     return Lanes(array.dtype, WIDTH if array.ndim == 2 else 1)
 
 
-def _row_pointer(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def _row_pointer(
+    context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: _Values
+) -> ir.Value:
     array = signature.args[0]
     data = context.make_array(array)(context, builder, args[0]).data
     rows = builder.bitcast(data, context.get_value_type(_row_type(array)).as_pointer())
@@ -57,41 +72,51 @@ def _row_pointer(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return builder.bitcast(builder.gep(data, [builder.mul(args[1], stride)]), rows.type)
 
 
-def _vectors(context: Any, builder: Any, signature: Any, args: Any) -> list[Any]:
+def _vectors(
+    context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: _Values
+) -> list[ir.Value]:
     """The arguments as vectors of the result's type, plain numbers repeated in every lane."""
     lanes = signature.return_type
-    first = ir.Constant(ir.VectorType(ir.IntType(32), lanes.width), None)
+    lane_zero = ir.Constant(ir.VectorType(_INT32, lanes.width), None)  # zeros, as a shuffle mask
     blank = ir.Constant(context.get_value_type(lanes), ir.Undefined)
     vectors = []
     for kind, value in zip(signature.args, args, strict=True):
         if not isinstance(kind, Lanes):
             number = context.cast(builder, value, kind, lanes.dtype)
-            single = builder.insert_element(blank, number, ir.IntType(32)(0))
-            value = builder.shuffle_vector(single, blank, first)
+            single = builder.insert_element(blank, number, _INT32(0))
+            value = builder.shuffle_vector(single, blank, lane_zero)
         vectors.append(value)
     return vectors
 
 
-def _call(builder: Any, name: str, x: Any) -> Any:
-    bits = 32 if isinstance(x.type.element, ir.FloatType) else 64
+def _call(builder: ir.IRBuilder, name: str, x: ir.Value) -> ir.Value:
+    """One of LLVM's own functions, such as llvm.sqrt.v16f32, on a vector."""
+    element = "f32" if isinstance(x.type.element, ir.FloatType) else "f64"
     kind = ir.FunctionType(x.type, [x.type])
-    name = f"llvm.{name}.v{x.type.count}f{bits}"
+    name = f"llvm.{name}.v{x.type.count}{element}"
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [x])
 
 
-def _lanewise(emit: Callable[..., Any], *kinds: Any) -> tuple[Any, Callable[..., Any]]:
+def _lanewise(operation: Callable[..., ir.Value], *kinds: types.Type) -> _Definition:
+    """For an operation on vectors, of whose arguments at least one is ``Lanes``."""
+
+    def emit(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: _Values
+    ) -> ir.Value:
+        return operation(builder, *_vectors(context, builder, signature, args))
+
     lanes = next(kind for kind in kinds if isinstance(kind, Lanes))
-    return lanes(*kinds), lambda context, builder, signature, args: emit(
-        builder, *_vectors(context, builder, signature, args)
-    )
+    return lanes(*kinds), emit
 
 
-def _define_operator(function: Callable[..., Any], instruction: str) -> None:
+def _define_operator(function: Callable[..., object], instruction: str) -> None:
     @type_callable(function)
-    def infer(context: Any) -> Any:
+    def infer(context: Context) -> Callable[[types.Type, types.Type], Lanes | None]:
         return lambda a, b: next((kind for kind in (a, b) if isinstance(kind, Lanes)), None)
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def emit(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: _Values
+    ) -> ir.Value:
         a, b = _vectors(context, builder, signature, args)
         return getattr(builder, instruction)(a, b, flags=_FUSED)
 
@@ -105,47 +130,64 @@ for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truedi
 
 
 @intrinsic
-def load(typing: Any, array: Any, row: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def load(typing: Context, array: types.Array, row: types.Integer) -> _Definition:
+    """``array[row]`` as lanes, with no check of the bounds."""
+
+    def emit(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: _Values
+    ) -> ir.Value:
         return builder.load(_row_pointer(context, builder, signature, args), align=4)
 
     return _row_type(array)(array, types.intp), emit
 
 
 @intrinsic
-def store(typing: Any, array: Any, row: Any, value: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+def store(typing: Context, array: types.Array, row: types.Integer, value: Lanes) -> _Definition:
+    """``array[row] = value``, with no check of the bounds."""
+
+    def emit(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: _Values
+    ) -> None:
         builder.store(args[2], _row_pointer(context, builder, signature, args), align=4)
 
     return types.void(array, types.intp, _row_type(array)), emit
 
 
 @intrinsic
-def fill(typing: Any, array: Any, number: Any) -> Any:
+def fill(typing: Context, array: types.Array, number: types.Number) -> _Definition:
     """``number`` in every lane of a row of ``array``'s kind."""
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def emit(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: _Values
+    ) -> ir.Value:
         return _vectors(context, builder, signature.replace(args=signature.args[1:]), args[1:])[0]
 
     return _row_type(array)(array, number), emit
 
 
 @intrinsic
-def if_less(typing: Any, a: Any, b: Any, yes: Any, no: Any) -> Any:
+def if_less(
+    typing: Context, a: types.Type, b: types.Type, yes: types.Type, no: types.Type
+) -> _Definition:
     """``yes`` where ``a < b``; ``no`` elsewhere, NaN included."""
 
-    def emit(builder: Any, a: Any, b: Any, yes: Any, no: Any) -> Any:
+    def emit(
+        builder: ir.IRBuilder, a: ir.Value, b: ir.Value, yes: ir.Value, no: ir.Value
+    ) -> ir.Value:
         return builder.select(builder.fcmp_ordered("<", a, b), yes, no)
 
     return _lanewise(emit, a, b, yes, no)
 
 
 @intrinsic
-def sqrt(typing: Any, x: Any) -> Any:
+def sqrt(typing: Context, x: Lanes) -> _Definition:
     return _lanewise(lambda builder, x: _call(builder, "sqrt", x), x)
 
 
-def _fit(function: Callable[[Any], Any], low: float, high: float, degree: int) -> list[float]:
+def _fit(
+    function: Callable[..., NDArray[np.float64]], low: float, high: float, degree: int
+) -> list[float]:
+    """The coefficients, lowest first, of the polynomial through Chebyshev's points."""
     series = np.polynomial.Chebyshev.interpolate(function, degree, domain=[low, high])
     return [float(c) for c in series.convert(kind=np.polynomial.Polynomial).coef]
 
@@ -157,11 +199,11 @@ _MANTISSA_BITS = 23
 _ROOT_HALF_BITS = int(np.float32(0.5**0.5).view(np.int32))
 
 
-def _constant(kind: Any, number: float) -> Any:
+def _constant(kind: ir.VectorType, number: float) -> ir.Value:
     return ir.Constant(kind, [number] * kind.count)
 
 
-def _horner(builder: Any, coefficients: list[float], x: Any) -> Any:
+def _horner(builder: ir.IRBuilder, coefficients: list[float], x: ir.Value) -> ir.Value:
     total = _constant(x.type, coefficients[-1])
     for coefficient in reversed(coefficients[:-1]):
         product = builder.fmul(total, x, flags=_FUSED)
@@ -169,16 +211,18 @@ def _horner(builder: Any, coefficients: list[float], x: Any) -> Any:
     return total
 
 
-def _exp2_single(builder: Any, x: Any) -> Any:
-    integers = ir.VectorType(ir.IntType(32), x.type.count)
+def _exp2_single(builder: ir.IRBuilder, x: ir.Value) -> ir.Value:
+    """A polynomial gives 2^(x − round(x)), and round(x) is added to the exponent's bits."""
+    integers = ir.VectorType(_INT32, x.type.count)
     whole = _call(builder, "rint", x)
     mantissa = builder.bitcast(_horner(builder, _EXP2, builder.fsub(x, whole)), integers)
     exponent = builder.shl(builder.fptosi(whole, integers), _constant(integers, _MANTISSA_BITS))
     return builder.bitcast(builder.add(mantissa, exponent), x.type)
 
 
-def _log2_single(builder: Any, x: Any) -> Any:
-    integers = ir.VectorType(ir.IntType(32), x.type.count)
+def _log2_single(builder: ir.IRBuilder, x: ir.Value) -> ir.Value:
+    """The bits split x into 2^e·m with m in [√½, √2), and a polynomial gives log2(m)."""
+    integers = ir.VectorType(_INT32, x.type.count)
     bits, shift = builder.bitcast(x, integers), _constant(integers, _MANTISSA_BITS)
     exponent = builder.ashr(builder.sub(bits, _constant(integers, _ROOT_HALF_BITS)), shift)
     mantissa = builder.bitcast(builder.sub(bits, builder.shl(exponent, shift)), x.type)
@@ -187,14 +231,16 @@ def _log2_single(builder: Any, x: Any) -> Any:
 
 
 @intrinsic
-def exp2(typing: Any, x: Any) -> Any:
+def exp2(typing: Context, x: Lanes) -> _Definition:
     """2**x; in float32, for |x| < 126 only."""
-    single = x.dtype == types.float32
-    return _lanewise(_exp2_single if single else lambda builder, x: _call(builder, "exp2", x), x)
+    if x.dtype == types.float32:
+        return _lanewise(_exp2_single, x)
+    return _lanewise(lambda builder, x: _call(builder, "exp2", x), x)
 
 
 @intrinsic
-def log2(typing: Any, x: Any) -> Any:
+def log2(typing: Context, x: Lanes) -> _Definition:
     """log2(x); in float32, for normal positive x only."""
-    single = x.dtype == types.float32
-    return _lanewise(_log2_single if single else lambda builder, x: _call(builder, "log2", x), x)
+    if x.dtype == types.float32:
+        return _lanewise(_log2_single, x)
+    return _lanewise(lambda builder, x: _call(builder, "log2", x), x)
