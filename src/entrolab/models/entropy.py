@@ -30,7 +30,9 @@ class RatioLoss(nn.Module):
             self.register_buffer(name, torch.tensor(array, dtype=torch.float32))
 
     def forward(self, h: Tensor) -> Tensor:
-        entries, (shifts, floors) = h @ self.top_norm.T, self.hinges.T
+        """(restarts, 2ⁿ - 1) entropies to (restarts,) values."""
+        entries = h @ self.top_norm.T
+        shifts, floors = self.hinges.T
         bent = (entries[:, : len(shifts)] + shifts).maximum(floors)
         entries = torch.cat([bent, entries[:, len(shifts) :]], 1)
         top = (h * self.top).sum(1) + entries.norm(dim=1) + self.constants[0]

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 HIDDEN = 64
+_LAST_GAINS = (2.0, 5.0)  # a range, since no one spread of the logits suits every problem
 
 
 class Generator(nn.Module):
@@ -28,7 +29,7 @@ class Generator(nn.Module):
         for depth, shape in enumerate(layers):
             weight = np.empty((len(streams), *shape), np.float32)
             for row, stream in zip(weight, streams, strict=True):
-                gain = stream.uniform(2.0, 5.0) if depth == len(layers) - 1 else 1.0
+                gain = stream.uniform(*_LAST_GAINS) if depth == len(layers) - 1 else 1.0
                 fan_in = prod(shape[1:]) if depth else 1
                 row[:] = stream.standard_normal(shape, np.float32) * gain / fan_in**0.5
             self.weights.append(torch.from_numpy(weight))
@@ -43,18 +44,21 @@ class CNN(Generator):
     """
 
     def __init__(self, shape: tuple[int, ...], streams: Sequence[np.random.Generator]) -> None:
-        channels, *space = *(*shape, 1)[:3], prod(shape[3:])
+        channels = shape[0]
+        space = prod(shape[1:2]), prod(shape[2:3]), prod(shape[3:])  # 1 for a missing variable
         hidden = (channels, channels, 3, 3, 3)
         super().__init__([(channels, 1, *space), hidden, hidden], streams)
 
     def forward(self) -> Tensor:
+        """Logits, (restarts, cells)."""
         first, *later = self.weights
         restarts = len(first)
         # A fully padded convolution of a single 1 is the kernel reversed; this skips the zeros.
         x = first[:, :, 0].flip(2, 3, 4) + self.biases[0][..., None, None, None]
         x = functional.elu(x).flatten(0, 1)[None]
         for weight, bias in zip(later, self.biases[1:], strict=True):
-            x = functional.conv3d(x, weight.flatten(0, 1), bias.flatten(), 1, 1, groups=restarts)
+            kernels = weight.flatten(0, 1)
+            x = functional.conv3d(x, kernels, bias.flatten(), padding=1, groups=restarts)
             x = functional.elu(x)
         return x.reshape(restarts, -1)
 
@@ -66,6 +70,7 @@ class MLP(Generator):
         super().__init__([(HIDDEN, 1), (HIDDEN, HIDDEN), (prod(shape), HIDDEN)], streams)
 
     def forward(self) -> Tensor:
+        """Logits, (restarts, cells)."""
         x = self.weights[0][:, :, 0] + self.biases[0]
         for weight, bias in zip(self.weights[1:], self.biases[1:], strict=True):
             x = (weight @ functional.elu(x)[..., None])[..., 0] + bias

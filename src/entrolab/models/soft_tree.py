@@ -31,22 +31,30 @@ def soft_entropy(adjacency: Tensor, assignments: Tensor | Sequence[Tensor]) -> T
     for matrix in matrices[1:]:
         members.append(members[-1] @ matrix)
     total = degrees.sum()
+    links = [None, *reversed(matrices[1:])]  # of each level to the one above, coarsest first
     levels = (
         ((member * (adjacency @ member)).sum(0), degrees @ member, parents)
-        for member, parents in zip(members[::-1], [None, *matrices[:0:-1]], strict=True)
+        for member, parents in zip(reversed(members), links, strict=True)
     )
     flat = degrees @ (total.log() - _log(degrees))
     return (flat - saved_nats(levels, total.log())) / total / log(2)
 
 
 def saved_nats(levels: Iterable[tuple[Tensor, Tensor, Tensor | None]], log_total: Tensor) -> Tensor:
-    """Σ in(c)·ln(vol(parent c)/vol(c)). Levels come coarsest first, as (in, vol, parents)."""
+    """Σ in(c)·ln(vol(parent c)/vol(c)) over the modules c, which is vol(G)·(H¹ − H) in nats.
+
+    Args:
+        levels: Coarsest first, each as (in, vol, parents) with a row for each module. ``parents``
+            is a soft assignment to the level above, or each parent's index, or None at the top.
+        log_total: ln vol(G).
+    """
     saved, above = torch.zeros_like(log_total), log_total
     for inside, volume, parents in levels:
         if parents is not None:
             above = parents @ above if parents.is_floating_point() else above[parents]
         here = _log(volume)
-        saved, above = saved + inside @ (above - here), here
+        saved = saved + inside @ (above - here)
+        above = here
     return saved
 
 
