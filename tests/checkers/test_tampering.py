@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import entrolab
-from entrolab.checkers import inner_bound
+from entrolab.checkers import channels, inner_bound
 
 
 @pytest.fixture(scope="module")
@@ -43,6 +43,16 @@ def test_a_changed_witness(ingleton_run, tampered, damage):
     copy = tampered(ingleton_run.out)
     np.savez(copy / "witness.npz", pmf=damage(ingleton_run.pmf))
     assert not entrolab.verify(copy)
+
+
+def test_the_gaussian_closed_form_bounds_only_a_limit_on_power():
+    """Under a mean of 1, rare and large inputs carry more than ½ ln(1 + 1)."""
+    channel = {"kind": "gaussian", "peaks": [None], "limits": [1.0], "signed": False}
+    fields = {"points": np.zeros(1), "probabilities": np.ones(1), "multipliers": np.zeros(1)}
+    fields |= {"tail_mass": 0, "tail_start": 0, "closed_form": True}
+    stored = {f"r1/{name}": value for name, value in fields.items()}
+    bounds = [channels.converse(channel | {"exponent": e}, {}, stored, "r1", (0,)) for e in (2, 1)]
+    assert bounds == [np.log(2) / 2, np.inf]
 
 
 def test_target_claims(target_run, tampered):

@@ -154,6 +154,11 @@ def test_a_ratio_follows_its_denominator_to_the_floor(ratio, checked):
     assert 500 < found.value <= 1000 and "near its floor" in str(found)
 
 
+def test_a_convolutional_network_of_one_variable(checked):
+    found = checked(entrolab.optimize, "H(X)", maximize=True, alphabet=4, model="cnn", rounds=1)
+    assert found.value == pytest.approx(2, abs=1e-6)
+
+
 def test_a_constraint_beside_a_point_mass(checked):
     found = checked(entrolab.optimize, "H(X)", given="H(X) >= 1e-4")
     assert found.value == pytest.approx(1e-4, abs=1e-10)

@@ -104,6 +104,8 @@ def check(folder: Path, claims: Claims, simulator: SimulatorSource | None = None
                 raise Refuted(
                     f"{name} is claimed to be at most {high!r}, but its certificate gives {bound!r}"
                 )
+            if channel["kind"] != "simulator" and not rate <= bound + _TOLERANCE.quadrature:
+                raise Refuted(f"{name} is {rate!r}, which is above its own bound of {bound!r}")
             findings[name] += f"; no inputs give more than {bound:.9f}"
     return Verdict(True, findings, claimed=guaranteed, checked=checked)
 

@@ -135,7 +135,7 @@ def converse(channel: Claims, witness: Arrays, stored: Arrays, name: str, subset
         float(stored[f"{name}/tail_start"]),
     )
     peaks, limits = peaks_and_limits(channel)[:, list(subset)]
-    if stored[f"{name}/closed_form"] and channel["kind"] == "gaussian":
+    if stored[f"{name}/closed_form"] and (channel["kind"], channel["exponent"]) == ("gaussian", 2):
         return float(np.log1p(np.minimum(limits, peaks**2).sum()) / 2)
     is_law = certificate.masses.min() >= 0 and certificate.masses.sum() < 1 + _ROUNDING
     if not (is_law and certificate.multipliers.min(initial=0) >= 0 and certificate.tail_mass >= 0):

@@ -9,9 +9,9 @@ from flint import arb
 
 from entrolab.checkers import balls
 from entrolab.checkers.balls import ball
-from entrolab.checkers.verdict import Claims, Refuted
+from entrolab.checkers.verdict import Refuted
 from entrolab.data.questions.expressions import read_question
-from entrolab.data.questions.proofs import Proof
+from entrolab.data.questions.proofs import Proof, Term
 from entrolab.errors import InputError
 from entrolab.information.forms import Form, Relation
 from entrolab.information.outer import BUILT_IN, COLUMNS
@@ -65,7 +65,7 @@ def check_proof(proof: Proof, claim: Form, given: Sequence[Relation], variables:
         raise Refuted("the proof's terms do not add up to the claim")
 
 
-def _parts(term: Claims, given: Sequence[Relation], names: list[str]) -> Parts:
+def _parts(term: Term, given: Sequence[Relation], names: list[str]) -> Parts:
     """The quantity that a term of a proof stands for, before its weight."""
     kind, about = term["kind"], term["about"]
     if kind == "constraint":

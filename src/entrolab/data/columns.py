@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from entrolab.errors import InputError
 from entrolab.information.vectors import Array
 
 MOST_CATEGORIES = 200
+_FEW_ROWS = 8  # among which even categories may all differ
 _AMOUNT = re.compile(r"[-+(<>~$€£ ]*\d[\d., ]*\D{0,6}")  # a number with a unit is no category
 
 
@@ -27,8 +27,8 @@ def measurements(table: Table, column: int, blanks: bool = False) -> Array | Non
             row = np.argmax(labels == "")
             raise InputError(f"{table.place(row)}: {table.title(column)} is missing")
         distinct = set(labels)
-        amounts = 2 * len(distinct) > len(labels) > 8 and all(map(_AMOUNT.fullmatch, distinct))
-        if not (amounts and table.from_file):
+        mostly_distinct = len(labels) > _FEW_ROWS and 2 * len(distinct) > len(labels)
+        if not (table.from_file and mostly_distinct and all(map(_AMOUNT.fullmatch, distinct))):
             return None
     return table.numbers([column])[:, 0]
 
@@ -92,7 +92,10 @@ class _ColumnReader(Reader[tuple[Array, list[str]]]):
 
 
 def read_columns(
-    source: Any, wanted: Sequence[Column], names: Sequence[str] | None, intake: Intake | None = None
+    source: object,
+    wanted: Sequence[Column],
+    names: Sequence[str] | None,
+    intake: Intake | None = None,
 ) -> tuple[Array, list[str]]:
     """The ``wanted`` columns as numbers, with their names. Categories are numbered in order."""
     return _ColumnReader(intake or Intake(), wanted, names).read(source)

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Protocol, Unpack, cast
 import numpy as np
 import torch
 from lightning import LightningDataModule
-from torch import Tensor
 from torch.utils.data import DataLoader, IterableDataset
 
 from entrolab.data.options import Source, TableOptions
 from entrolab.data.samples import Columns, Folds, SampleTable, read_samples
 from entrolab.data.tables.dialects import Intake
 from entrolab.errors import InputError
+from entrolab.information.vectors import Array
 
 if TYPE_CHECKING:
     from entrolab.models.estimators import Samples
@@ -44,7 +44,7 @@ class Batches(LightningDataModule, ABC):
 class Rows:
     """A batch of a table: positions in each fold's order of the rows."""
 
-    def __init__(self, positions: Tensor | slice) -> None:
+    def __init__(self, positions: Array | slice) -> None:
         self.positions = positions
 
 
@@ -88,7 +88,7 @@ class TableData(Batches):
             rng = cast(_RowLearner, self.trainer.lightning_module).batch_stream()
             rows = self.folds.training
             for _ in range(self.batches):
-                yield Rows(torch.from_numpy(rng.integers(rows.start, rows.stop, self.batch_size)))
+                yield Rows(rng.integers(rows.start, rows.stop, self.batch_size))
 
         return _loader(self.batches, drawn)
 

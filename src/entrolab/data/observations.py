@@ -183,13 +183,13 @@ class _ObservationReader(Reader[Observations]):
         if not self.like:
             return _id_choices(table)
         if table.header:
-            return YES if key(table.header[0]) == key(self.like.id_column) else NO
+            return YES if _is_named(table.header[0], self.like.id_column) else NO
         needed = len(self.like.columns) + len(asked)  # only the labels can have been asked for
         return YES if table.width > needed and self.like.id_column is not None else NO
 
     def problem(self, table: Table, layout: str) -> Observations:
         require_even(table)
-        if self.id is None and key(column_names(table)[0]) != key(self.label):
+        if self.id is None and not _is_named(column_names(table)[0], self.label):
             table = table.past_row_numbers(INDEX_HEADINGS | {"id"})
         table = table.without_totals()
         header = column_names(table)
@@ -221,7 +221,7 @@ class _ObservationReader(Reader[Observations]):
             keys = {key(name) for name in table.header or column_names(table)}
             if id is None and like.id_column and key(like.id_column) in keys:
                 id = like.id_column
-            if label is None and key(like.label_column) in keys:
+            if label is None and like.label_column and key(like.label_column) in keys:
                 label = like.label_column
         id_at = None if id is None else table.find(id)
         label_at = None if label is None else table.find(label)
@@ -249,6 +249,10 @@ class _ObservationReader(Reader[Observations]):
                 )
             found |= _memberships(rows, f"{name}=")
         return found
+
+
+def _is_named(heading: str, name: Column | None) -> bool:
+    return name is not None and key(heading) == key(name)
 
 
 def _id_choices(table: Table) -> Choices:

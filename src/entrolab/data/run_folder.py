@@ -35,10 +35,10 @@ def require_unused(folder: Path) -> None:
         folder / name for name in (_LOCK, Path(CHECKPOINT).parent, f"{CHECKPOINT}.partial")
     }
     if folder.exists() and not (folder.is_dir() and all(p in leftovers for p in folder.rglob("*"))):
-        resume = f", or continue it with: entrolab resume {folder}" * (folder / CHECKPOINT).exists()
-        raise InputError(
-            f"{folder} already exists and is not overwritten; choose another --out{resume}"
-        )
+        advice = "choose another --out"
+        if (folder / CHECKPOINT).exists():
+            advice += f", or continue it with: entrolab resume {folder}"
+        raise InputError(f"{folder} already exists and is not overwritten; {advice}")
 
 
 def fingerprints(files: Iterable[Path]) -> dict[str, str]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
-from typing import Literal
+from typing import Literal, cast
 
 import numpy as np
 
@@ -79,7 +79,10 @@ class _VectorReader(Reader[Vector]):
         if labels and self.order == "binary":
             self.intake.remarks.append("the labels give the order, so --order has no effect")
         exact = [number(plain_number(word, table.dialect.decimal or ".")) for word in words]
-        return _arrange([value or Fraction(0) for value in exact], labels, table.source, self.order)
+        if None in exact:
+            word = words[exact.index(None)]
+            raise InputError(f"{table.source}: {word!r:.40} has too many digits to be read exactly")
+        return _arrange(cast(list[Fraction], exact), labels, table.source, self.order)
 
     def read_object(self, data: object, source: str) -> Vector:
         self.given.refuse(f"{source}, which is not text", but=("layout",))

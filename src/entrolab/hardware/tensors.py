@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 from lightning_utilities import apply_to_collection
+from numpy.typing import ArrayLike
 
 
 def to_tensors(state: Any) -> Any:
@@ -19,6 +20,12 @@ def to_tensors(state: Any) -> Any:
 
 def to_arrays(state: Any) -> Any:
     return apply_to_collection(state, torch.Tensor, lambda tensor: tensor.detach().cpu().numpy())
+
+
+def send(array: ArrayLike, device: torch.device, dtype: torch.dtype | None = None) -> torch.Tensor:
+    """From pinned memory, so that the host does not wait for the work queued on a GPU."""
+    tensor = torch.as_tensor(np.asarray(array), dtype=dtype)
+    return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor
 
 
 @contextmanager

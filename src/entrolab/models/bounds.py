@@ -107,7 +107,7 @@ class BarberAgakov(Scores):
     def scores(log_q: Tensor, log_p: Tensor | float) -> Tensor:
         share = _LIMITS.prior_share
         ratio = (log_q - log_p).nan_to_num(-torch.inf) + log(1 - share)
-        mixed = torch.logaddexp(ratio, ratio.new_tensor(log(share)))
+        mixed = torch.logaddexp(ratio, ratio.new_full((), log(share)))
         return mixed.clamp_max(_LIMITS.most_log_ratio)
 
     @staticmethod

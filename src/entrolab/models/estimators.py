@@ -4,26 +4,43 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor, nn
 from torch.nn import functional
 
+from entrolab.hardware.tensors import send
 from entrolab.information.channels import Simulator, Slot, draw
 from entrolab.information.regression import KNOTS, Regression, fit_regression
-from entrolab.information.vectors import Array, membership, subsets
+from entrolab.information.vectors import TINY, Array, Subset, membership, subsets
 from entrolab.models import bounds
 from entrolab.models.stacks import Mixtures, Perceptrons
+
+
+@dataclass(frozen=True)
+class _Settings:
+    measured_batches: int = 16  # at once; nothing is kept for a gradient, so more fit
+    least_spread: float = 1e-30  # of a constant column, which is divided by it
+    telling_rows: int = 64  # if this many are equal in two slots, so are the others
+    least_error: float = 0.3  # of a regression on atoms, in steps between them
+    critic_layers: tuple[int, ...] = (64, 64, 64)
+    critic_gain: float = 0.1  # so that a critic starts near 0
+    least_side: float = 1e-9  # of the box around a constant column
+    samples_per_bin: int = 8  # of a histogram
+
+
+_SETTINGS = _Settings()
 
 
 @dataclass(frozen=True)
 class Samples:
     which: list[int]  # the slots that these are of
     slots: Sequence[Slot]
-    x: Any  # (slots, samples, users): an array, or a tensor if the inputs are a network's
-    z: Any  # (slots, samples, outputs)
+    x: Array  # (slots, samples, users)
+    z: Array  # (slots, samples, outputs)
     index: Array  # of each input's atom or bin
     rng: np.random.Generator
 
@@ -61,7 +78,7 @@ class Estimator(nn.Module, ABC):
 
     scales: Tensor
 
-    def __init__(self, slots: Sequence[Slot], outputs: int) -> None:
+    def __init__(self, slots: Sequence[Slot], outputs: int, rng: np.random.Generator) -> None:
         super().__init__()
         self.users, self.columns = len(slots[0]), len(slots[0]) + outputs
         self.register_buffer(
@@ -71,9 +88,8 @@ class Estimator(nn.Module, ABC):
     def calibrate(self, samples: Samples) -> None:
         """Fit what is not learned by gradient, once, before training."""
         data = np.concatenate([samples.x, samples.z], -1)
-        self.scales.copy_(
-            self.tensor([data.mean(1, keepdims=True), data.std(1, keepdims=True) + 1e-30])
-        )
+        spread = data.std(1, keepdims=True) + _SETTINGS.least_spread
+        self.scales.copy_(self.tensor([data.mean(1, keepdims=True), spread]))
 
     @abstractmethod
     def prepare(self, samples: Samples) -> list[Tensor]:
@@ -87,16 +103,19 @@ class Estimator(nn.Module, ABC):
         """How many of ``bound``'s scores each subset's score is the sum of."""
         return torch.ones(2**self.users - 1)
 
-    def tensor(self, array: Any) -> Tensor:
-        array = array if isinstance(array, Tensor) else torch.from_numpy(np.asarray(array))
-        return array.to(self.scales)
+    def tensor(self, array: ArrayLike | Tensor) -> Tensor:
+        if isinstance(array, Tensor):
+            return array.to(self.scales.dtype)
+        return send(array, self.scales.device, self.scales.dtype)
 
-    def members(self, samples: Samples, each: int) -> Tensor:
-        return (torch.tensor(samples.which)[:, None] * each + torch.arange(each)).flatten()
+    def members(self, samples: Samples, each: int = 1) -> Tensor:
+        """The networks of the samples' slots, if a slot has ``each`` of them."""
+        chosen = np.array(samples.which)[:, None] * each + np.arange(each)
+        return send(chosen.ravel(), self.scales.device)
 
-    def standardised(self, samples: Samples, x: Any) -> Tensor:
-        centre, spread = self.scales[:, samples.which]
-        return (torch.cat([self.tensor(x), self.tensor(samples.z)], -1) - centre) / spread
+    def standardised(self, samples: Samples, x: Array | Tensor, z: Array | Tensor) -> Tensor:
+        centre, spread = self.scales[:, self.members(samples)]
+        return (torch.cat([self.tensor(x), self.tensor(z)], -1) - centre) / spread
 
     @torch.no_grad()
     def measure(
@@ -109,11 +128,12 @@ class Estimator(nn.Module, ABC):
     ) -> list[bounds.Scores]:
         """Each chosen slot's scores on ``count`` new samples."""
         seed, metrics = rng.integers(2**63), []
+        at_once = _SETTINGS.measured_batches * self.batch
         for slot in which:
             metrics.append(metric := self.bound(sync_on_compute=False))
             same = np.random.default_rng(seed)
-            for _ in range(max(1, count // (16 * self.batch))):
-                samples = sample(slots, [slot], simulate, 16 * self.batch, same)
+            for _ in range(max(1, count // at_once)):
+                samples = sample(slots, [slot], simulate, at_once, same)
                 metric.add(self(samples, *self.prepare(samples))[1][0].cpu())
         return metrics
 
@@ -128,7 +148,7 @@ class Decoders(Estimator):
     priors: Tensor
 
     def __init__(self, slots: Sequence[Slot], outputs: int, rng: np.random.Generator) -> None:
-        super().__init__(slots, outputs)
+        super().__init__(slots, outputs, rng)
         self.subsets, self.atoms = subsets(self.users), not slots[0][0].width
         self.known = [[c for c in range(self.columns) if c not in s] for s in self.subsets]
         self.chain = [[t == s[-len(t) :] for t in self.subsets] for s in self.subsets]
@@ -145,8 +165,10 @@ class Decoders(Estimator):
         for (row, slot), (term, subset) in product(
             enumerate(samples.slots), enumerate(self.subsets)
         ):
-            if (key := (data[row, :64].tobytes(), term)) not in fitted:  # slots often start alike
-                least = 0.3 * np.diff(slot[subset[0]].points)[0] * self.atoms
+            key = data[row, : _SETTINGS.telling_rows].tobytes(), term
+            if key not in fitted:  # slots often start alike
+                step = np.diff(slot[subset[0]].points)[0] if self.atoms else 0.0
+                least = _SETTINGS.least_error * step
                 columns = data[row, :, subset[0]], data[row][:, self.known[term]]
                 fitted[key] = np.array(
                     fit_regression(*columns, warps=not self.atoms, least_error=least)
@@ -181,8 +203,11 @@ class Decoders(Estimator):
         mixture = self.mixtures(features, self.members(samples, len(self.subsets)))
         if self.atoms:
             # The mixture stands for the posterior under the first law; reweight it to today's.
-            shift = self.tensor(_log_probabilities(samples.slots)) - self.priors[samples.which]
-            shift = shift[:, [subset[0] for subset in self.subsets]].flatten(0, 1).T[..., None]
+            shift = (
+                self.tensor(_log_probabilities(samples.slots)) - self.priors[self.members(samples)]
+            )
+            firsts = send([subset[0] for subset in self.subsets], shift.device)
+            shift = shift[:, firsts].flatten(0, 1).T[..., None]
             logits = mixture.log_density(residuals.permute(2, 0, 1).contiguous()) + shift
             log_q = logits.log_softmax(0).gather(0, index[None])[0]
         else:
@@ -215,11 +240,13 @@ class Decoders(Estimator):
 
 
 def _log_probabilities(slots: Sequence[Slot]) -> Array:
-    return np.log([[law.probabilities + 1e-300 for law in slot] for slot in slots])
+    return np.log([[law.probabilities + TINY for law in slot] for slot in slots])
 
 
 def _critics(members: int, columns: int, rng: np.random.Generator) -> Perceptrons:
-    return Perceptrons(members, [columns, 64, 64, 64, 1], rng, gain=0.1)
+    return Perceptrons(
+        members, [columns, *_SETTINGS.critic_layers, 1], rng, gain=_SETTINGS.critic_gain
+    )
 
 
 class Contrasts(Estimator):
@@ -229,7 +256,7 @@ class Contrasts(Estimator):
     negatives: ClassVar[int] = 1
 
     def __init__(self, slots: Sequence[Slot], outputs: int, rng: np.random.Generator) -> None:
-        super().__init__(slots, outputs)
+        super().__init__(slots, outputs, rng)
         self.redrawn = np.pad(membership(self.users), [(0, 0), (0, outputs)])[:, None, None]
         self.critics = _critics(len(slots) * len(self.redrawn), self.columns, rng)
 
@@ -237,7 +264,9 @@ class Contrasts(Estimator):
         others = (
             draw(samples.slots, samples.x.shape[1], samples.rng)[0] for _ in range(self.negatives)
         )
-        return [torch.stack([self.standardised(samples, x) for x in (samples.x, *others)], 2)]
+        return [
+            torch.stack([self.standardised(samples, x, samples.z) for x in (samples.x, *others)], 2)
+        ]
 
     def forward(self, samples: Samples, *prepared: Tensor) -> tuple[Tensor, Tensor]:
         data = prepared[0][:, None]
@@ -258,7 +287,7 @@ class Contrasts(Estimator):
     def contrast(self, joint: Tensor, negatives: Tensor) -> tuple[Tensor, Tensor]:
         """Train by logistic regression: its optimum is the log-ratio and its gradient is tame."""
         fit = functional.logsigmoid(joint) + functional.logsigmoid(-negatives[0])
-        shift = float(self.bound is bounds.NWJ)
+        shift = 1.0 if self.bound is bounds.NWJ else 0.0  # its best critic is 1 + the log-ratio
         return fit.mean(-1).sum(), self.bound.scores(joint + shift, negatives[0] + shift)
 
 
@@ -290,31 +319,34 @@ class Divergences(Estimator):
     learns_subtracted: ClassVar[bool]
 
     def __init__(self, slots: Sequence[Slot], outputs: int, rng: np.random.Generator) -> None:
-        super().__init__(slots, outputs)
+        super().__init__(slots, outputs, rng)
         inputs, z = tuple(range(self.users)), tuple(range(self.users, self.columns))
         others = [tuple(u for u in inputs if u not in subset) for subset in subsets(self.users)]
         self.added = [[inputs + z, *([rest] if rest else [])] for rest in others]
         self.subtracted = [[inputs, rest + z] for rest in others]
-        learned = self.added + self.subtracted * self.learns_subtracted
+        learned = self.added + self.subtracted if self.learns_subtracted else self.added
         self.learned = sorted({term for terms in learned for term in terms})
         self.masks = [[[column in term for column in range(self.columns)]] for term in self.learned]
         self.critics = _critics(len(slots) * len(self.learned), self.columns, rng)
 
     def prepare(self, samples: Samples) -> list[Tensor]:
-        data = self.standardised(samples, samples.x)
+        return self.prepare_uses(samples, samples.x, samples.z)
+
+    def prepare_uses(self, samples: Samples, x: Array | Tensor, z: Array | Tensor) -> list[Tensor]:
+        """With other inputs and outputs than the samples' own, such as a network's."""
+        data = self.standardised(samples, x, z)
         return [data, self.tensor(samples.rng.random(data.shape))]
 
     def criticised(
         self, samples: Samples, data: Tensor, uniform: Tensor
-    ) -> tuple[Tensor, dict[Any, Any]]:
+    ) -> tuple[Tensor, dict[Subset, tuple[Tensor, Tensor]]]:
         """The data in its unit box, and each critic's outputs on data and on uniform noise."""
         low, high = data.amin(1, keepdim=True), data.amax(1, keepdim=True)
         both = torch.cat([data, low + uniform * (high - low)], 1)[:, None] * self.tensor(self.masks)
         outputs = self.critics(both.flatten(0, 1), self.members(samples, len(self.learned)))
         pairs = outputs.view(len(data), len(self.learned), 2, -1).permute(1, 2, 0, 3)
-        return (data - low) / (high - low + 1e-9), dict(
-            zip(self.learned, map(tuple, pairs), strict=True)
-        )
+        by_term = {term: (pair[0], pair[1]) for term, pair in zip(self.learned, pairs, strict=True)}
+        return (data - low) / (high - low + _SETTINGS.least_side), by_term
 
 
 class MINECritics(Divergences):
@@ -337,9 +369,8 @@ class NARRCritics(Divergences):
 
     def forward(self, samples: Samples, *prepared: Tensor) -> tuple[Tensor, Tensor]:
         boxed, pairs = self.criticised(samples, *prepared)
-        histograms = {
-            t: _histogram(boxed[..., t]) for t in {t for terms in self.subtracted for t in terms}
-        }
+        distinct = dict.fromkeys(term for terms in self.subtracted for term in terms)
+        histograms = {term: _histogram(boxed[..., send(term, boxed.device)]) for term in distinct}
         rates = [
             self.bound.scores([pairs[t] for t in added], [histograms[t] for t in subtracted])
             for added, subtracted in zip(self.added, self.subtracted, strict=True)
@@ -353,21 +384,19 @@ class NARRCritics(Divergences):
 def _histogram(boxed: Tensor) -> Tensor:
     """Each sample is shared between its nearest bins, so the inputs' network gets a gradient."""
     slots, count, dimensions = boxed.shape
-    bins = max(2, round((count / 8) ** (1 / max(2, dimensions))))
+    bins = max(2, round((count / _SETTINGS.samples_per_bin) ** (1 / max(2, dimensions))))
     place = (boxed * bins - 0.5).clamp(0, bins - 1)
     below = place.detach().floor().clamp_max(bins - 2)
-    strides, histogram = (
-        bins ** torch.arange(dimensions, device=boxed.device),
-        boxed.new_zeros(slots, bins**dimensions),
-    )
-    for offsets in product((0, 1), repeat=dimensions):
-        cell = below + boxed.new_tensor(offsets)
+    strides = bins ** torch.arange(dimensions, device=boxed.device)
+    histogram = boxed.new_zeros(slots, bins**dimensions)
+    for corner in send(list(product((0, 1), repeat=dimensions)), boxed.device, boxed.dtype):
+        cell = below + corner
         shares = (1 - (place - cell).abs()).prod(-1)
         histogram = histogram.scatter_add(1, (cell.long() * strides).sum(-1), shares)
     return histogram / count
 
 
-ESTIMATORS: dict[str, Any] = {
+ESTIMATORS: dict[str, type[Estimator]] = {
     "barber-agakov": Decoders,
     "narr": NARRCritics,
     "mine": MINECritics,

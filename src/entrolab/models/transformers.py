@@ -6,6 +6,7 @@ from scipy.special import ndtri
 from torch import Tensor, nn
 from torch.nn import functional
 
+from entrolab.hardware.tensors import send
 from entrolab.information.channels import Law, Limits, Slot
 from entrolab.models.stacks import Perceptrons
 
@@ -38,13 +39,13 @@ class InputTransformers(nn.Module):
         x = (self.noise + _PACE * self.network(self.noise)).double().view(-1, channel.users, ATOMS)
         if channel.has_peaks:
             squashed = x.tanh() if channel.signed else (2 * x - 1).sigmoid()
-            x = x.new_tensor(channel.peaks)[:, None] * squashed
+            x = send(channel.peaks, x.device, x.dtype)[:, None] * squashed
         elif channel.signed:
             x = x - x.mean(-1, keepdim=True)
         else:
             x = functional.softplus(2 * x)
         if channel.has_cost_limits:
-            limits = x.new_tensor(channel.limits)[:, None] * (1 - _MARGIN)
+            limits = send(channel.limits, x.device, x.dtype)[:, None] * (1 - _MARGIN)
             room = limits / (x**channel.exponent).mean(-1, keepdim=True)
             most = 1.0 if channel.has_peaks else torch.inf  # growing would break the peak
             x = x * (room ** (1 / channel.exponent)).clamp_max(most)

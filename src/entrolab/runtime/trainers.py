@@ -50,6 +50,7 @@ def choose_hardware(task: Task[Result], plan: Plan) -> Hardware:
         devices = [torch.cuda.current_device()]
     arguments = {"devices": devices} | given | {"accelerator": accelerator, "num_nodes": 1}
     arguments |= {"strategy": given.get("strategy", "ddp"), "logger": False}
+    arguments["callbacks"] = _listed(given.get("callbacks"))  # a Trainer adds to the list it gets
     with isolated():
         trainer = _trainer(arguments, Place())
     return Hardware(trainer.strategy.root_device.type, trainer.device_ids)

@@ -167,7 +167,8 @@ class DistributionSearch(Search[Answer]):
         if breeds:
             merged = Candidate.of(merge_symbols(found.pmf[None], SETTINGS.merging)[0], ratio)
             parent = merged if merged.value < found.value + SETTINGS.tie else found
-        return self.objective.judged(Finding(raw.value, found, parent), finalist, self.standing)
+        finding = Finding(raw.value, found, parent)
+        return self.objective.judged(finding, finalist, pmf.shape, self.standing)
 
     def _admit(self, finding: Finding) -> None:
         standing = self.standing

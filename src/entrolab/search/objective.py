@@ -56,8 +56,12 @@ class Objective(ABC, Generic[Answer]):
         """The local optimum nearby. It may give up on one that cannot beat ``rival``."""
         return descend_precisely(candidate, ratio, rival)
 
-    def judged(self, finding: Finding, finalist: bool, standing: Standing) -> Finding:
-        """The finding at its true worth, if ``ratio`` only stands in for that."""
+    def judged(self, finding: Finding, finalist: bool, shape: Shape, standing: Standing) -> Finding:
+        """The finding at its true worth, if ``ratio`` only stands in for that.
+
+        Args:
+            shape: The alphabet that its restart had. The finding has lost the unused symbols.
+        """
         return finding
 
     def optimal(self, standing: Standing) -> bool:

@@ -1,6 +1,5 @@
 """The tasks of ``capacity``."""
 
-from dataclasses import replace
 from math import log
 from typing import Any
 
@@ -11,7 +10,7 @@ from torch import Tensor
 from entrolab.data.modules import ChannelData, Uses
 from entrolab.data.options import Source
 from entrolab.errors import InputError
-from entrolab.hardware.tensors import to_arrays
+from entrolab.hardware.tensors import send, to_arrays
 from entrolab.information.channels import Slot
 from entrolab.models.estimators import ESTIMATORS, Divergences, Estimator, Samples, sample
 from entrolab.models.transformers import ATOMS, InputTransformers
@@ -52,6 +51,10 @@ class CapacityTask(Task[CapacityResult]):
             estimator, fixed = options.get("estimator", "auto"), options.get("fixed_inputs", False)
             sampled = is_sampled(channel, options.get("peak"), estimator, fixed)
         return super().__new__(SampledCapacityTask if sampled else ExactCapacityTask)
+
+    def __init__(self, channel: Source = None, **options: Any) -> None:
+        """The subclasses read the arguments; ``load_from_checkpoint`` reads this signature."""
+        super().__init__()
 
 
 class ExactCapacityTask(SearchTask[CapacityResult], CapacityTask):
@@ -141,11 +144,12 @@ class SampledCapacityTask(TrainedTask[CapacityResult, Estimator, ChannelData], C
     ) -> tuple[Tensor, Tensor]:
         """Critics raise their own objective, and the inputs' networks the weighted sum of rates."""
         noise = (samples.z - samples.x.sum(-1, keepdims=True))[:, rows]
-        index = torch.from_numpy(samples.index[:, rows].clip(0, ATOMS - 1)).to(self.device)
+        index = send(samples.index[:, rows].clip(0, ATOMS - 1), self.device)
         drawn = network().transpose(1, 2).gather(1, index)
         x = drawn.detach().requires_grad_()
-        batch = replace(samples, x=x, z=x.sum(-1, keepdim=True) + torch.from_numpy(noise).to(x))
-        objective, scores = self.model(batch, *self.model.prepare(batch))
+        z = x.sum(-1, keepdim=True) + send(noise, x.device, x.dtype)
+        assert isinstance(self.model, Divergences)
+        objective, scores = self.model(samples, *self.model.prepare_uses(samples, x, z))
         aim = (scores.mean(-1) * self.model.tensor(self.slots.weights)).sum()
         (slope,) = torch.autograd.grad(aim, x, retain_graph=True)
         pace = 1 if self.rounds >= _WARM_UP else 0  # DDP expects a gradient for every parameter

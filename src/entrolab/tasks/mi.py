@@ -13,7 +13,7 @@ from entrolab.data.options import Source
 from entrolab.data.samples import FOLDS, SampleTable
 from entrolab.errors import InputError
 from entrolab.hardware.parallel import in_threads
-from entrolab.hardware.tensors import to_arrays
+from entrolab.hardware.tensors import send, to_arrays
 from entrolab.information.vectors import Array
 from entrolab.models.bounds import BarberAgakov
 from entrolab.models.stacks import Mixtures
@@ -103,7 +103,9 @@ class MiTask(TrainedTask[MiResult, Mixtures, TableData]):
             arrays = [np.array(part, np.float32) for part in zip(*members, strict=True)]
             self.has_ties = bool((arrays[2] > arrays[1]).any())
             self.prepared = [torch.from_numpy(array).to(model.start) for array in arrays]
-        features, low, high, reference = (tensor[:, batch.positions] for tensor in self.prepared)
+        rows = batch.positions
+        chosen = rows if isinstance(rows, slice) else send(rows, self.device)
+        features, low, high, reference = (tensor[:, chosen] for tensor in self.prepared)
         mixture = model(features)
         if not self.has_ties:
             return mixture.log_density(low) - reference

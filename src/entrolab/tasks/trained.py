@@ -1,7 +1,6 @@
 """The base of the tasks whose networks learn from samples."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
 from math import log
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -11,12 +10,12 @@ from lightning.pytorch.utilities.types import OptimizerLRSchedulerConfig
 from numpy.random import Generator
 from torch import Tensor, nn
 from torch.optim.lr_scheduler import LambdaLR
-from torch.optim.swa_utils import AveragedModel
 from torch.utils.data import DataLoader
 
 from entrolab.data.modules import Batches
 from entrolab.errors import NoAnswer
 from entrolab.hardware.tensors import own_arithmetic
+from entrolab.models.averages import MovingAverage
 from entrolab.search.rounds import Metrics, stream
 from entrolab.tasks.base import Answer, Checkpoint, Task
 
@@ -53,7 +52,7 @@ class TrainedTask(Task[Answer], Generic[Answer, Network, Data]):
 
     def train_network(self, model: Network) -> None:
         self.model = model
-        self.average = AveragedModel(model, multi_avg_fn=_move_towards).requires_grad_(False)
+        self.average = MovingAverage(model, _AVERAGING)
         self.prepared_to_learn = False
 
     @property
@@ -126,7 +125,7 @@ class TrainedTask(Task[Answer], Generic[Answer, Network, Data]):
 
     def optimizer_step(self, *args: Any, **kwargs: Any) -> None:
         super().optimizer_step(*args, **kwargs)
-        self.average.update_parameters(self.model)
+        self.average.update(self.model)
 
     def on_train_epoch_end(self) -> None:
         if not self.losses:  # on resuming, Lightning may end an epoch again
@@ -156,10 +155,3 @@ class TrainedTask(Task[Answer], Generic[Answer, Network, Data]):
             limits.pop("max_epochs", None)
             if "max_steps" in limits:
                 limits["max_epochs"] = limits.pop("max_steps")
-
-
-@torch.no_grad()
-def _move_towards(averages: Sequence[Tensor], current: Sequence[Tensor], count: object) -> None:
-    """torch's own moving average is a closure, which cannot be sent to other ranks."""
-    for average, parameter in zip(averages, current, strict=True):
-        average.lerp_(parameter, _AVERAGING)

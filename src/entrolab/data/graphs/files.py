@@ -245,7 +245,9 @@ def _from_rows(rows: list[Any], source: str, reader: GraphReader) -> Listing:
     """Tuples of up to three items are edges, even if they would make a square matrix."""
     if not (rows and all(isinstance(row, tuple) for row in rows) and len(rows[0]) <= 3):
         return reader.read_object(rows, source)
-    if isinstance(rows[0][-1], dict):  # as from edges(data=True)
+    if rows[0] and isinstance(rows[0][-1], dict):  # as from edges(data=True)
+        if not all(len(row) == 3 and isinstance(row[2], dict) for row in rows):
+            raise InputError(f"{source}: give every edge as (node, node, attributes), or none")
         wanted = reader.weight or "weight"
         if key(wanted) not in ("none", "weight") and all(wanted not in row[2] for row in rows):
             raise InputError(f"{source}: no edge has the attribute {wanted!r}")

@@ -1,7 +1,7 @@
 """Encoding trees as users give them, and as they are written out."""
 
 import re
-from collections.abc import Iterable, Mapping, Sized
+from collections.abc import Collection, Iterable, Mapping, Sized
 from pathlib import Path
 from typing import Any
 
@@ -74,6 +74,8 @@ def _routes(tree: Any, graph: Graph, intake: Intake) -> _Routes:
         return [(node, row.dropna()) for node, row in frame.iterrows()]
     if isinstance(tree, Mapping) or hasattr(tree, "to_dict"):
         return list(tree.items())
+    if not isinstance(tree, Collection):
+        raise InputError(f"the tree must give each node's modules, and {tree!r:.40} does not")
     if isinstance(tree, np.ndarray) or all(np.isscalar(part) for part in tree):
         rows = np.asarray(tree).reshape(len(tree), -1).tolist()
         rows = [[module for module in row if module != -1] for row in rows]

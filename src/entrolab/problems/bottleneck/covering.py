@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from entrolab.hardware.compiled import compiled
-from entrolab.information.vectors import Array
-from entrolab.problems.bottleneck.encoders import LOG_FLOOR, TINY, Source
+from entrolab.information.vectors import TINY, Array
+from entrolab.problems.bottleneck.encoders import LOG_FLOOR, Source
 
 SLACKS = {1: 1e-8, 2: 1e-8, 3: 1e-6, 4: 8e-6, 5: 1e-4}
 """The gap to aim for, by min(|X|, |Y|)."""

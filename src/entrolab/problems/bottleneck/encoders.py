@@ -8,10 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from entrolab.information.structure import Labels
-from entrolab.information.vectors import Array
+from entrolab.information.vectors import TINY, Array
 
-TINY = 1e-300
-"""Stands for 0 under a logarithm or in a divisor."""
 LOG_FLOOR = -100.0
 """Of a log-probability; much smaller numbers are slow to multiply."""
 

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from entrolab.information.vectors import Array
-from entrolab.problems.bottleneck.encoders import LOG_FLOOR, TINY, Source
+from entrolab.information.vectors import TINY, Array
+from entrolab.problems.bottleneck.encoders import LOG_FLOOR, Source
 
 MOST_BETA = 1e9
 """The multiplier that stands for infinity."""

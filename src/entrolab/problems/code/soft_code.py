@@ -56,7 +56,7 @@ class SoftCode:
                 self.demands.append(_Demand(seen, both, None))
             if receiver.hidden:
                 both = self._view(receiver.sees + receiver.hidden)
-                entropy = sum(log(self.sizes[name]) for name in set(receiver.hidden))
+                entropy = sum(log(self.sizes[name]) for name in dict.fromkeys(receiver.hidden))
                 self.demands.append(_Demand(seen, both, entropy))
 
     def _view(self, names: list[str]) -> _View:

@@ -9,6 +9,7 @@ import numpy as np
 from entrolab.data.graphs.graph import Graph
 from entrolab.data.graphs.trees import TREE, bed, newick, tree_table
 from entrolab.data.text import aligned
+from entrolab.errors import InputError
 from entrolab.information.structure import Labels, tree_entropy
 from entrolab.problems.results import INFORMATION, UNSAVED, Result, frame, reading_lines
 
@@ -76,6 +77,8 @@ class TreeResult(Result):
 
     def partition(self, level: int = 1) -> list[set[Hashable]]:
         """The modules of a level, as networkx wants them. A node that sits higher is alone."""
+        if not 1 <= level <= self.paths.shape[1]:
+            raise InputError(f"level: this tree has the levels 1 to {self.paths.shape[1]}")
         column = self.paths[:, level - 1].tolist()
         groups: list[set[Hashable]] = [set() for _ in range(self.modules[level - 1])]
         for node, module in zip(self.nodes, column, strict=True):

@@ -25,7 +25,7 @@ _SAMPLE_GROWTH = 4
 _TOLERANCE = 1e-6  # on a column's price, which float32 resolves because nothing in it cancels
 _LEAST_PROFIT = 1e-10  # of a free column or a slack; less is rounding
 _LEAST_PIVOT = 1e-9  # a smaller one would blow up the inverse
-_MOST_PIVOTS = 2000
+_MOST_PIVOTS = 2000  # against cycling; every basis is feasible, so stopping only lowers a height
 _PROGRAMS_PER_JOB = 128  # of a thread
 
 

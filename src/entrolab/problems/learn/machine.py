@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -102,7 +102,7 @@ class Machine:
         """For each row of ``values``, the node of the knowledge tree whose abstraction fits it."""
         return self.shared.match(values if self.sets else self.metric.standardised(values))
 
-    def place(self, values: Array) -> Any:
+    def place(self, values: Array) -> Labels:
         """The node of the knowledge tree that each row would join. Nothing is learnt."""
         degrees = self.graph.degrees
         guesses = self.shared.member[self.match(values)]

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from math import ceil, log
+from math import ceil, log, prod
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from entrolab.problems.questions.result import OptimizeResult, plain_proof
 from entrolab.prover.proofs import Step, lower_bound, prove
 from entrolab.search.objective import Finding, Objective, Standing
 from entrolab.search.polish import Candidate, tidied
+from entrolab.search.sizing import Shape
 from entrolab.search.symbols import embed
 
 Bound = tuple[Fraction, list[Step]]
@@ -97,7 +98,7 @@ class Optimum(Objective[OptimizeResult]):
         slack = _SETTINGS.optimality * max(1.0, abs(float(least)))
         return bool(standing.best.value * self.unit <= least + slack)
 
-    def judged(self, finding: Finding, finalist: bool, standing: Standing) -> Finding:
+    def judged(self, finding: Finding, finalist: bool, shape: Shape, standing: Standing) -> Finding:
         """Only a feasible distribution may be the best, but any may be a parent."""
         near, found = finding.found, self.feasible(finding.found.pmf)
         free = not self.instance.question.constraints
@@ -107,14 +108,16 @@ class Optimum(Objective[OptimizeResult]):
         promising = near.value < standing.best.value - _SETTINGS.promise
         early = free and standing.generation < _SETTINGS.small_generations
         if finalist and (promising or early):
-            found = self._made_feasible(near, found, small)
+            found = self._made_feasible(near, found, shape, small)
         return Finding(found.value, found, finding.parent)
 
-    def _made_feasible(self, near: Candidate, found: Candidate, small: bool) -> Candidate:
+    def _made_feasible(
+        self, near: Candidate, found: Candidate, shape: Shape, small: bool
+    ) -> Candidate:
         """The best of ``found`` and the feasible optima that ``near`` leads to."""
-        pmf, implied = near.pmf, self.penalties.network
-        effort = int(np.clip(_SETTINGS.effort // (pmf.size * 2**pmf.ndim), *_SETTINGS.evaluations))
-        blurred = (1 - _SETTINGS.blur) * pmf + _SETTINGS.blur / pmf.size
+        pmf, implied, cells = near.pmf, self.penalties.network, prod(shape)
+        effort = int(np.clip(_SETTINGS.effort // (cells * 2**pmf.ndim), *_SETTINGS.evaluations))
+        blurred = (1 - _SETTINGS.blur) * embed(pmf, shape) + _SETTINGS.blur / cells
         starts = [(pmf, network) for network in self.penalties.networks(pmf)[: _SETTINGS.networks]]
         for start, network in [*starts, (blurred, implied)]:
             trial = self.feasible(polished(start, self.problem, network, effort))

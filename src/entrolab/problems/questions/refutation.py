@@ -17,6 +17,7 @@ from entrolab.problems.questions.penalties import TIGHT, Penalties
 from entrolab.problems.questions.result import CheckResult
 from entrolab.prover.deciding import unproved
 from entrolab.search.objective import Finding, Objective, Standing
+from entrolab.search.sizing import Shape
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ class Refutation(Objective[CheckResult]):
     def exhausted(self, standing: Standing) -> bool:
         return standing.generation >= _SETTINGS.most_generations * len(self.refuters)
 
-    def judged(self, finding: Finding, finalist: bool, standing: Standing) -> Finding:
+    def judged(self, finding: Finding, finalist: bool, shape: Shape, standing: Standing) -> Finding:
         """A finalist that breaks the claim is rounded, until it does so exactly."""
         refuter, pmf = self._refuter(standing.generation), finding.found.pmf
         if finalist and refuter.problem.value(entropy_vector(pmf)) < -_SETTINGS.least_violation:
