@@ -3,7 +3,6 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
-import torch
 
 import entrolab
 from entrolab import Hamming, InputError
@@ -142,12 +141,6 @@ def test_a_run_folder_with_ones_own_encoder(cli, tmp_path, tampered):
 def test_independent_variables():
     found = entrolab.bottleneck(np.outer([1, 2], [3, 4, 5]), rate=1)
     assert found.value == pytest.approx(0, abs=1e-12) and len(found.rates) == 1
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-def test_on_a_gpu():
-    found = entrolab.bottleneck(hamming=(10, 0.05), rate=1, trainer={"accelerator": "cuda"})
-    assert found.value == pytest.approx(Hamming(10, 0.05).ib(1), abs=1e-9)
 
 
 def test_tables_of_whole_numbers(tmp_path):

@@ -6,7 +6,6 @@ from itertools import combinations, pairwise
 import networkx as nx
 import numpy as np
 import pytest
-import torch
 
 import entrolab
 
@@ -160,8 +159,3 @@ def test_resuming_gives_the_same_tree(tmp_path):
     entrolab.decode(graph, height=3, rounds=2, out=tmp_path / "run", wandb="disabled")
     resumed = entrolab.resume(tmp_path / "run", rounds=5)
     assert np.array_equal(resumed.paths, entrolab.decode(graph, height=3, rounds=5).paths)
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-def test_gradients_on_a_gpu():
-    assert entrolab.decode(KARATE, method="soft", trainer={"accelerator": "cuda"}).value < 3.36

@@ -8,8 +8,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import torch
-from torch.utils._python_dispatch import TorchDispatchMode
 
 import entrolab
 from entrolab.commands.base import COMMANDS
@@ -19,7 +17,6 @@ from entrolab.search.parametrisations import Logits
 ROOT = Path(__file__).parents[2]
 KILLS = runpy.run_path(str(ROOT / "benchmarks/kills.py"))
 SOLVING = [name for name, entry in COMMANDS.items() if entry.solves]
-DEVICES = ["cpu", *["cuda"] * torch.cuda.is_available()]
 
 # One process starts, and then forks a run for each command, so that torch is imported once.
 STOPPED = """
@@ -102,9 +99,10 @@ def test_a_nan_in_one_restart_spares_the_others(monkeypatch):
     starts, run = Logits.first_logits, Iteration.run
 
     def some_nan(*arguments):
-        logits = starts(*arguments)
-        logits[::3] = np.nan
-        return logits
+        families = starts(*arguments)
+        for logits in families:
+            logits[::3] = np.nan
+        return families
 
     def first_nan(self, symbols, *arguments):
         return run(
@@ -116,55 +114,3 @@ def test_a_nan_in_one_restart_spares_the_others(monkeypatch):
     assert entrolab.ingleton(rounds=3).value < -0.091
     curve = entrolab.bottleneck(hamming=(6, 0.05), rate=1, tolerance=1e-3)
     assert curve.value == pytest.approx(entrolab.Hamming(6, 0.05).ib(1), abs=1e-6)
-
-
-class Waits(TorchDispatchMode):
-    """Counts the operations whose result the host must wait for."""
-
-    count = 0
-
-    def __torch_dispatch__(self, operation, types, arguments=(), options=None):
-        waiting = {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape}
-        from_gpu = bool(arguments) and getattr(arguments[0], "is_cuda", False)
-        to_host = from_gpu and (options or {}).get("device") == torch.device("cpu")
-        self.count += to_host or (
-            bool(waiting & {*operation.tags}) and operation.__name__ != "index.Tensor"
-        )
-        return operation(*arguments, **(options or {}))
-
-
-@pytest.mark.parametrize("name", DEVICES)
-@pytest.mark.filterwarnings("ignore:Sparse CSR")
-def test_inner_loops_do_not_wait_for_the_device(name):
-    from entrolab.data.codes import read_problem
-    from entrolab.information.objectives import ingleton_ratio
-    from entrolab.problems.bottleneck.encoders import Source
-    from entrolab.problems.code.soft_code import SoftCode
-    from entrolab.problems.decode.soft_moves import SparseAssignment
-    from entrolab.problems.decode.trees import ItemGraph
-    from entrolab.search.cohorts import DeviceCohort
-    from entrolab.search.descent import Restarts
-
-    device, rng = torch.device(name), np.random.default_rng(0)
-    restarts = Restarts.at_rest(rng.standard_normal((4, 16), np.float32))
-    cohort = DeviceCohort(restarts, (2,) * 4, ingleton_ratio("score", "none"), device)
-    joint, item_graph = (
-        np.eye(3) / 6 + 1 / 18,
-        ItemGraph.of(np.array([[0, 1], [1, 2]]), np.ones(2), 3),
-    )
-    code = SoftCode(read_problem(ROOT / "examples/butterfly.yaml"), device)
-    logits = {name: torch.ones(*shape, 2, device=device) for name, shape in code.shapes().items()}
-    for loop in (
-        lambda steps: cohort.advance(0, steps),
-        lambda steps: Iteration(Source(joint), device).run([joint], *np.ones((3, 1)), steps),
-        lambda steps: SparseAssignment(item_graph, item_graph.singletons(2), rng, device).descend(
-            steps
-        ),
-        lambda steps: code.descend(logits, steps, 1.0),
-    ):
-        counts = []
-        for steps in (2, 6):
-            with Waits() as waits:
-                loop(steps)
-            counts.append(waits.count)
-        assert counts[0] == counts[1]

@@ -6,8 +6,8 @@ from entrolab.information.objectives import distance_ratio, ingleton_ratio, line
 from entrolab.information.pyramid import COORDINATES, INGLETON
 from entrolab.information.vectors import entropy_vector
 from entrolab.information.volume import SWAPS
+from entrolab.models.entropy import RatioLoss, entropy_vectors
 from entrolab.search import starts
-from entrolab.search.cohorts import DeviceCohort
 from entrolab.search.descent import Restarts, advance, to_pmf
 from entrolab.search.symbols import merge_symbols, trim
 
@@ -17,14 +17,10 @@ CASES = [
     ((2, 5), distance_ratio(np.array([1.0, 2.0, 2.5]))),
     ((2, 3, 2, 2, 3, 2), distance_ratio(np.linspace(1, 3, 63))),
 ]
-DEVICES = [
-    "cpu",
-    pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")),
-]
 
 
 def restarts(shape, count=21):
-    return Restarts.at_rest(starts.fresh(np.random.default_rng(0), count, shape))
+    return Restarts.at_rest(starts.fresh(starts.Draws(np.random.default_rng(0)), count, shape))
 
 
 @pytest.mark.parametrize(("shape", "ratio"), CASES)
@@ -37,22 +33,15 @@ def test_the_kernel_computes_the_ratio(shape, ratio, single, tolerance):
     np.testing.assert_allclose(values, ratio(expected), atol=10 * tolerance)
 
 
-@pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize(("shape", "ratio"), CASES)
-def test_the_kernel_takes_the_steps_of_autograd(shape, ratio, device):
-    cohort = DeviceCohort(population := restarts(shape), shape, ratio, torch.device(device))
-    theirs, (ours, _) = cohort.advance(0, 3), advance(population, shape, ratio, 3)
-    np.testing.assert_allclose(ours, theirs, atol=2e-4)
-    np.testing.assert_allclose(
-        to_pmf(population.logits), to_pmf(cohort.state()["logits"]), atol=1e-3
-    )
-
-
-@pytest.mark.parametrize("device", DEVICES)
-def test_the_torch_descent_reaches_the_four_atom_score(device):
-    shape, ratio = (3,) * 4, ingleton_ratio("score", "none")
-    values = DeviceCohort(restarts(shape), shape, ratio, torch.device(device)).advance(0, 200)
-    assert values.min() == pytest.approx(-0.0893733, abs=1e-5)
+def test_a_step_follows_the_gradient_of_autograd(shape, ratio):
+    population = restarts(shape)
+    pmfs = torch.tensor(to_pmf(population.logits, -80), dtype=torch.float32, requires_grad=True)
+    h = entropy_vectors(pmfs.view(-1, *shape))
+    slope, gradient = torch.autograd.grad(RatioLoss(ratio)(h).sum(), [h, pmfs])
+    expected = -3 * gradient / slope.norm(dim=1, keepdim=True)
+    advance(population, shape, ratio, 1)
+    np.testing.assert_allclose(np.diff(population.velocity), expected.diff(), atol=5e-3)
 
 
 def test_a_path_depends_on_neither_neighbours_nor_pauses_nor_threads():
@@ -77,7 +66,8 @@ def test_each_restart_may_have_its_own_numerator():
 
 
 def test_symmetric_starts_repeat_their_logits():
-    draws = [starts.symmetric(np.random.default_rng(s), 2, (4,) * 4, SWAPS) for s in range(20)]
+    sources = (starts.Draws(np.random.default_rng(seed)) for seed in range(20))
+    draws = [starts.symmetric(source, 2, (4,) * 4, SWAPS) for source in sources]
     assert np.median([len(np.unique(logits[0])) for logits in draws]) <= 128
 
 

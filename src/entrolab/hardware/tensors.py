@@ -28,9 +28,15 @@ def send(array: ArrayLike, device: torch.device, dtype: torch.dtype | None = Non
     return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor
 
 
+def free_gpu_memory(device: torch.device) -> int:
+    """In bytes, with what torch holds and does not use."""
+    cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+    return torch.cuda.mem_get_info(device)[0] + cached
+
+
 @contextmanager
 def own_arithmetic() -> Iterator[None]:
-    """torch's defaults, whatever a Trainer or a caller has set: gradients, float32, no autocast."""
+    """torch's defaults, whatever a caller has set: gradients, float32, no autocast and no TF32."""
     with ExitStack() as undo:
         undo.enter_context(torch.inference_mode(False))
         undo.enter_context(torch.enable_grad())
@@ -39,4 +45,18 @@ def own_arithmetic() -> Iterator[None]:
                 undo.enter_context(torch.autocast(device, enabled=False))
         undo.callback(torch.set_default_dtype, torch.get_default_dtype())
         torch.set_default_dtype(torch.float32)
+        _without_tf32(undo)
         yield
+
+
+def _without_tf32(undo: ExitStack) -> None:
+    try:
+        before = torch.get_float32_matmul_precision()
+    except RuntimeError:  # the caller has used torch's newer switch, and the two may not be mixed
+        matmul = torch.backends.cuda.matmul
+        undo.callback(setattr, matmul, "fp32_precision", matmul.fp32_precision)
+        matmul.fp32_precision = "ieee"
+        return
+    if before != "highest":
+        undo.callback(torch.set_float32_matmul_precision, before)
+        torch.set_float32_matmul_precision("highest")

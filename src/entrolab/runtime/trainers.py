@@ -44,7 +44,8 @@ def choose_hardware(task: Task[Result], plan: Plan) -> Hardware:
         raise InputError("trainer: several nodes need a launcher such as torchrun or srun")
     accelerator = given.get("accelerator", "auto")
     if accelerator == "auto":  # Lightning's own choice may be MPS, which has no float64
-        accelerator = "cuda" if task.uses_gpu and torch.cuda.is_available() else "cpu"
+        gains = task.gains_from_gpu(plan.time, plan.rounds)
+        accelerator = "cuda" if gains and torch.cuda.is_available() else "cpu"
     devices: int | str | list[int] = "auto" if launched else plan.devices
     if accelerator in ("cuda", "gpu") and devices == 1 and in_callers_group():
         devices = [torch.cuda.current_device()]
@@ -108,6 +109,8 @@ def _objection(name: str, value: object, task: Task[Result]) -> str | None:
         return "a search has its own inner steps, and no batches or validation"
     if name == "precision" and not searches and value in ("16-true", "bf16-true"):
         return "these densities need weights of 32 bits; use -mixed"
+    if name == "accelerator" and value in ("mps", "tpu", "xla"):
+        return "entrolab needs float64, on a CPU or CUDA"
     if name == "max_time" and isinstance(value, int | float):
         return "write it as DD:HH:MM:SS, or use --time"
     if name in ("logger", "callbacks") and any(isinstance(v, str | dict) for v in _listed(value)):

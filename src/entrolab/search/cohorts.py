@@ -14,7 +14,7 @@ from entrolab.information.vectors import Array
 from entrolab.models.entropy import RatioLoss, entropy_vectors
 from entrolab.models.generators import CNN, MLP
 from entrolab.search.descent import Restarts, advance
-from entrolab.search.kernel import LEAST_SHARE, Rule
+from entrolab.search.kernel import Rule
 from entrolab.search.sizing import Shape, runs_singly
 
 NETWORK_LIFE = 2000
@@ -23,7 +23,6 @@ NETWORK_LIFE = 2000
 # Small atoms have small, shrinking gradients; a short memory lets Adam keep up with them.
 _BETAS = (0.9, 0.9)
 _EPSILON = 1e-12
-_LEAST_SLOPE = 1e-18
 
 
 class Cohort(ABC):
@@ -32,15 +31,21 @@ class Cohort(ABC):
         """Take ``steps`` more steps after the first ``age``; return each restart's value."""
 
     @abstractmethod
-    def logits(self, row: int) -> Array:
-        """One restart's base-2 logits, flat."""
+    def logits(self, rows: int | slice) -> Array:
+        """The base-2 logits of these restarts, each flat."""
 
     @abstractmethod
     def state(self) -> dict[str, Array]:
         """Arrays with one row per restart."""
 
 
-class KernelCohort(Cohort):
+class MirrorCohort(Cohort):
+    @abstractmethod
+    def vectors(self) -> Array:
+        """Each restart's entropy vector, after ``advance``."""
+
+
+class KernelCohort(MirrorCohort):
     """Mirror descent on the CPU."""
 
     def __init__(self, restarts: Restarts, shape: Shape, ratio: Ratio, threads: int) -> None:
@@ -48,52 +53,19 @@ class KernelCohort(Cohort):
 
     def advance(self, age: int, steps: int) -> Array:
         single = runs_singly(self.shape)
-        values, _ = advance(
+        values, self.h = advance(
             self.restarts, self.shape, self.ratio, steps, Rule(), self.threads, single
         )
         return values
 
-    def logits(self, row: int) -> Array:
-        return self.restarts.logits[row]
+    def vectors(self) -> Array:
+        return self.h
+
+    def logits(self, rows: int | slice) -> Array:
+        return self.restarts.logits[rows]
 
     def state(self) -> dict[str, Array]:
         return vars(self.restarts)
-
-
-class DeviceCohort(Cohort):
-    """The same descent in torch, for a GPU. The host waits once a round, not once a step."""
-
-    def __init__(self, restarts: Restarts, shape: Shape, ratio: Ratio, device: torch.device):
-        self.tensors = {k: torch.tensor(a, device=device) for k, a in vars(restarts).items()}
-        self.shape, self.loss = shape, RatioLoss(ratio).to(device)
-
-    @torch.enable_grad()
-    def advance(self, age: int, steps: int) -> Array:
-        rule, previous = Rule(), None
-        logits, velocity, share = (self.tensors[k] for k in ("logits", "velocity", "share"))
-        for step in range(steps + 1):
-            logits.sub_(logits.amax(1, keepdim=True)).clamp_(min=rule.floor)
-            pmfs = (logits * log(2)).softmax(1).requires_grad_()
-            h = entropy_vectors(pmfs.view(-1, *self.shape))
-            values = self.loss(h)
-            if previous is not None:
-                share.mul_(torch.where(previous < values, rule.backoff, rule.growth))
-                share.clamp_(LEAST_SHARE, 1)
-            previous = values.detach()
-            if step == steps:
-                break
-            slope, gradient = torch.autograd.grad(values.sum(), [h, pmfs])
-            gradient = gradient - (gradient * pmfs.detach()).sum(1, keepdim=True)
-            rate = rule.rate * share / slope.norm(dim=1).clamp_min(_LEAST_SLOPE)
-            velocity.mul_(rule.momentum).sub_(gradient * rate[:, None])
-            logits.add_(velocity)
-        return to_arrays(previous)
-
-    def logits(self, row: int) -> Array:
-        return to_arrays(self.tensors["logits"][row])
-
-    def state(self) -> dict[str, Array]:
-        return to_arrays(self.tensors)
 
 
 class NetworkCohort(Cohort):
@@ -147,8 +119,8 @@ class NetworkCohort(Cohort):
         return self.loss(entropy_vectors(self._outputs().softmax(1).view(-1, *self.shape)))
 
     @torch.no_grad()
-    def logits(self, row: int) -> Array:
-        return to_arrays(self._outputs()[row]) / log(2)
+    def logits(self, rows: int | slice) -> Array:
+        return to_arrays(self._outputs()[rows]) / log(2)
 
     def state(self) -> dict[str, Array]:
         return to_arrays(self.tensors)

@@ -24,7 +24,8 @@ from entrolab.search.symbols import merge_symbols
 @dataclass(frozen=True)
 class Settings:
     patience: int = 12  # usual cohorts at the full alphabet without a gain
-    finalists: int = 3  # of a cohort's winners, those that are polished
+    judged: int = 16  # of a cohort's winners, at most
+    finalists: int = 3  # of those, the ones that are polished
     parents: int = 64
     most_parent_cells: int = 200_000  # larger ones would fill the checkpoint
     lower_rung_every: int = 4  # generations, once the ladder of alphabets has been climbed
@@ -69,7 +70,8 @@ class DistributionSearch(Search[Answer]):
         self.rungs = parametrisation.ladder(shape, objective.smallest_alphabet)
         self.standing = Standing(shape)
         self.parents: deque[Candidate] = deque(maxlen=SETTINGS.parents)
-        self.age = 0  # the steps that the present cohort has taken
+        self.count = 0  # the restarts of the present cohort
+        self.age = 0  # the steps that it has taken
         self.fruitless = 0.0  # usual cohorts since the last gain
         self.cohort: Cohort | None = None  # this rank's part
         self.saved_cohort: dict[str, Array] | None = None  # all ranks', from a checkpoint
@@ -93,7 +95,7 @@ class DistributionSearch(Search[Answer]):
         rows, cost = self.ranks.my_rows(generation.count), self._step_cost(generation)
         if self.cohort is None and rows:
             self.cohort = self._cohort(generation, rows)
-        steps = min(life - self.age, max(SETTINGS.least_steps, int(SETTINGS.round_cost / cost)))
+        steps = min(life - self.age, _steps_of_a_round(cost))
         mine = self.cohort.advance(self.age, steps) if self.cohort else np.empty(0)
         values = np.nan_to_num(np.concatenate(self.ranks.gather(mine)), nan=np.inf, posinf=np.inf)
         self.age += steps
@@ -121,14 +123,34 @@ class DistributionSearch(Search[Answer]):
             shape = self.rungs[number]
         elif lower and place == SETTINGS.lower_rung_every - 1:
             shape = lower[turn % len(lower)]
-        count = self.population if shape == self.standing.shape else sizing.usual_population(shape)
+        if not self.age:  # or it may have begun on other devices
+            self.count = self._population_at(shape)
         parents = [self.standing.best, *self.parents]
-        return Generation(self.seed, number, shape, count, ratio, parents)
+        return Generation(self.seed, number, shape, self.count, ratio, parents)
+
+    def _population_at(self, shape: Shape) -> int:
+        if shape == self.standing.shape:
+            return self.population
+        if not self.ranks.accelerator:
+            return sizing.usual_population(shape)
+        cells = self.population * sizing.table_cells(self.standing.shape)  # known to fit
+        fitting = max(cells // sizing.table_cells(shape), sizing.usual_population(shape))
+        return min(fitting, sizing.usual_population(shape, gpus=self.ranks.count))
+
+    def gains_from_gpu(self, time: float | None, rounds: int | None) -> bool:
+        return (time or self._cpu_seconds(rounds)) >= sizing.SECONDS_WORTH_A_GPU
+
+    def _cpu_seconds(self, rounds: int | None) -> float:
+        """Roughly, on two cores, for so many rounds or by the search's own rule."""
+        life = self.parametrisation.life
+        cost = self.parametrisation.step_cost(self.standing.shape, self.population)
+        cohorts = max(1.0, SETTINGS.patience / max(1.0, cost / sizing.COHORT_CELLS))
+        steps = rounds * min(life, _steps_of_a_round(cost)) if rounds else cohorts * life
+        return steps * cost / sizing.CELL_STEPS_A_SECOND
 
     def _step_cost(self, generation: Generation) -> float:
-        shape, model = generation.shape, self.parametrisation.model
-        count = backend_for(self.ranks).serial_restarts(generation.count, shape, model)
-        return self.parametrisation.step_cost(shape, count)
+        count = backend_for(self.ranks).serial_restarts(generation.count)
+        return self.parametrisation.step_cost(generation.shape, count)
 
     def _cohort(self, generation: Generation, rows: range) -> Cohort:
         saved, self.saved_cohort = self.saved_cohort, None
@@ -143,6 +165,7 @@ class DistributionSearch(Search[Answer]):
         ended = self.age == self.parametrisation.life
         winners = [f.start + int(values[f.start : f.stop].argmin()) for f in generation.families()]
         winners = sorted((w for w in winners if np.isfinite(values[w])), key=values.__getitem__)
+        del winners[SETTINGS.judged :]
         breeds = ended and prod(generation.shape) <= SETTINGS.most_parent_cells
         if not breeds:  # only one that may be the best is worth the time
             to_beat = self.standing.best.value + (SETTINGS.tie if ended else 0)
@@ -186,7 +209,8 @@ class DistributionSearch(Search[Answer]):
             standing.exact = new
 
     def state(self) -> State:
-        parts = self.ranks.joined([self.cohort.state()] if self.cohort else [])
+        shares = self.ranks.gather_on_lead(self.cohort.state() if self.cohort else None)
+        parts = [share for share in shares if share]
         cohort = self.saved_cohort
         if parts:
             cohort = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
@@ -211,3 +235,8 @@ class DistributionSearch(Search[Answer]):
         self.parents = deque((Candidate(**parent) for parent in state["parents"]), SETTINGS.parents)
         self.cohort, self.saved_cohort, self.age = None, state["cohort"], state["age"]
         self.fruitless, self.population = state["fruitless"], state["population"]
+        self.count = len(next(iter(self.saved_cohort.values()))) if self.saved_cohort else 0
+
+
+def _steps_of_a_round(step_cost: float) -> int:
+    return max(SETTINGS.least_steps, int(SETTINGS.round_cost / step_cost))

@@ -4,7 +4,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from math import prod
 from typing import ClassVar
 
 import numpy as np
@@ -21,8 +20,8 @@ from entrolab.search.rounds import stream
 from entrolab.search.sizing import Model, Shape
 from entrolab.search.symbols import embed
 
-_LEAST_FAMILIES, _MOST_FAMILIES = 4, 16
-_FAMILY_SIZE = 8
+_LEAST_FAMILIES, _USUAL_FAMILIES = 4, 16
+_LEAST_FAMILY, _LARGEST_FAMILY = 8, 2048  # a GPU's restarts need more parents and groups than 16
 
 
 @dataclass(frozen=True)
@@ -40,9 +39,9 @@ class Generation:
         return stream(self.seed, self.number, key)
 
     def families(self) -> list[range]:
-        """Runs of restarts that start in the same way. Only the winner of each is judged."""
-        number = np.clip(self.count // _FAMILY_SIZE, _LEAST_FAMILIES, _MOST_FAMILIES)
-        number = min(self.count, int(number))
+        """Runs of restarts that start in the same way. Only winners of these are judged."""
+        number = int(np.clip(self.count // _LEAST_FAMILY, _LEAST_FAMILIES, _USUAL_FAMILIES))
+        number = min(self.count, max(number, self.count // _LARGEST_FAMILY))
         ends = [self.count * i // number for i in range(number + 1)]
         return list(map(range, ends, ends[1:]))
 
@@ -56,7 +55,7 @@ class Parametrisation(ABC):
         return [shape]
 
     @abstractmethod
-    def step_cost(self, shape: Shape, count: int) -> float:
+    def step_cost(self, shape: Shape, count: float) -> float:
         """Of one step of ``count`` restarts, in cells of the CPU kernel."""
 
     @abstractmethod
@@ -94,12 +93,12 @@ class Logits(Parametrisation):
     def ladder(self, shape: Shape, smallest: int) -> list[Shape]:
         return sizing.ladder(shape, smallest)
 
-    def step_cost(self, shape: Shape, count: int) -> float:
+    def step_cost(self, shape: Shape, count: float) -> float:
         cells = sizing.table_cells(shape) * count
         return cells * self.cost_alone if sizing.runs_singly(shape) else cells
 
     def start(self, generation: Generation, rows: range, backend: Backend) -> Cohort:
-        restarts = Restarts.at_rest(self.first_logits(generation, rows))
+        restarts = backend.at_rest(self.first_logits(generation, rows, backend))
         return backend.mirror_descent(restarts, generation.shape, generation.ratio)
 
     def restore(
@@ -112,29 +111,29 @@ class Logits(Parametrisation):
     ) -> Cohort:
         return backend.mirror_descent(Restarts(**state), generation.shape, generation.ratio)
 
-    def first_logits(self, generation: Generation, rows: range) -> Array:
-        """(rows, cells). A family is drawn whole, whichever of its rows this rank has."""
-        logits = np.empty((len(rows), prod(generation.shape)), np.float32)
+    def first_logits(self, generation: Generation, rows: range, backend: Backend) -> list[Array]:
+        """(rows, cells), by family. Each is drawn whole, whichever of its rows this rank has."""
+        parts = []
         for number, family in enumerate(generation.families()):
             low, high = max(family.start, rows.start), min(family.stop, rows.stop)
             if low < high:
-                drawn = self._family(generation, number, len(family))
-                mine = drawn[low - family.start : high - family.start]
-                logits[low - rows.start : high - rows.start] = mine
-        return logits
+                drawn = self._family(generation, number, len(family), backend)
+                parts.append(drawn[low - family.start : high - family.start])
+        return parts
 
-    def _family(self, generation: Generation, number: int, size: int) -> Array:
+    def _family(self, generation: Generation, number: int, size: int, backend: Backend) -> Array:
         """The first family hops from the best optimum, and others from the better of two."""
         shape, rng = generation.shape, generation.stream(number)
+        draws = backend.draws(rng)
         parents = [parent for parent in generation.parents if _can_seed(parent, shape)]
         kind = rng.choice(list(self.odds), p=list(self.odds.values()))
         if parents and (kind == "hop" or number == 0):
             rivals = [parents[i] for i in rng.integers(len(parents), size=2)]
             parent = min(parents if number == 0 else rivals, key=lambda p: p.value)
-            return starts.hop(rng, size, embed(parent.pmf[None], shape))
+            return starts.hop(draws, size, embed(parent.pmf[None], shape))
         if kind == "symmetric":
-            return starts.symmetric(rng, size, shape, self.symmetries)
-        return starts.fresh(rng, size, shape)
+            return starts.symmetric(draws, size, shape, self.symmetries)
+        return starts.fresh(draws, size, shape)
 
 
 @dataclass(frozen=True)
@@ -154,7 +153,7 @@ class Networks(Parametrisation):
     learning_rate: float
     init: Array | None
 
-    def step_cost(self, shape: Shape, count: int) -> float:
+    def step_cost(self, shape: Shape, count: float) -> float:
         return self.cell_cost * sizing.table_cells(shape) * count + self.fixed_cost
 
     def start(self, generation: Generation, rows: range, backend: Backend) -> Cohort:

@@ -50,6 +50,15 @@ class Ranks:
             distributed.all_gather_object(parts, part)
         return parts
 
+    def gather_on_lead(self, part: Part) -> list[Part]:
+        """As ``gather`` on rank 0, and nothing on the others."""
+        parts = [part] * self.count if self.rank == 0 else None
+        if self.count > 1:
+            from torch import distributed
+
+            distributed.gather_object(part, parts)
+        return parts or []
+
     def joined(self, part: list[Part]) -> list[Part]:
         """Every rank's list, one after another."""
         return [item for items in self.gather(part) for item in items]
@@ -83,9 +92,13 @@ class Search(ABC, Generic[Answer]):
         """Whether no more search could improve the answer."""
         return False
 
+    def gains_from_gpu(self, time: float | None, rounds: int | None) -> bool:
+        """Whether the work is large enough, if it ends at this time or round, or else by itself."""
+        return False
+
     @abstractmethod
     def state(self) -> State:
-        """All that ``load`` needs, whole on every rank. Called on all ranks."""
+        """All that ``load`` needs, whole on rank 0. Called on all ranks."""
 
     @abstractmethod
     def load(self, state: State) -> None: ...

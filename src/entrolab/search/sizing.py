@@ -2,18 +2,25 @@
 
 from dataclasses import dataclass
 from math import prod
-from pathlib import Path
 from typing import Literal, NamedTuple
 
-import psutil
-
 from entrolab.errors import InputError
+from entrolab.hardware.memory import free_memory
 
 Model = Literal["mirror", "cnn", "mlp"]
 Shape = tuple[int, ...]
 
 COHORT_CELLS = 640_000
 """Restarts times table cells that two CPU cores take through a whole descent in about 50 ms."""
+
+CELL_STEPS_A_SECOND = 2e9
+"""On two CPU cores."""
+
+SECONDS_WORTH_A_GPU = 10
+"""Of work on a CPU. Starting CUDA and compiling the kernel take several."""
+
+GPU_SPEED = 20
+"""How many times as much a GPU is given to do in a round."""
 
 _MOST_BLOCK_CELLS = 2_000_000
 _RUNGS = (2, 3, 4, 6, 8, 12, 20)
@@ -25,8 +32,18 @@ class _Populations:
     most_on_cpu: int = 1024
     most_networks: int = 32
     gpu_networks: int = 8  # times as many on a GPU
-    gpu_restarts: int = 64  # likewise
-    most_on_gpu: int = 32_768
+    gpu_restarts: int = 128  # likewise, so that judging the winners takes the lesser part
+    most_on_gpu: int = 131_072
+    memory_share: float = 0.5  # on GPUs, whose needs are counted and not measured
+
+
+@dataclass(frozen=True)
+class _Chip:
+    """Beyond these, the kernel as compiled for an H100 spills much and is slow to compile."""
+
+    variables: int = 6
+    cells: int = 4096
+    load: int = 65_536  # cells times subsets
 
 
 class _Bytes(NamedTuple):
@@ -36,9 +53,10 @@ class _Bytes(NamedTuple):
     restart: int
 
 
-_POPULATIONS = _Populations()
+_POPULATIONS, _CHIP = _Populations(), _Chip()
 _IN_BLOCKS, _SINGLY = _Bytes(600, 24), _Bytes(80, 40)
 _NETWORK_BYTES = {"cnn": 160, "mlp": 1700}
+_GPU_BYTES = 64  # the state, a step's temporaries, and a CUDA graph's copy of those
 
 
 def table_cells(shape: Shape) -> int:
@@ -57,6 +75,12 @@ def ladder(shape: Shape, smallest: int) -> list[Shape]:
     return [*(tuple(min(cap, size) for size in shape) for cap in caps), shape]
 
 
+def fits_on_chip(shape: Shape) -> bool:
+    """Whether the fused kernel can keep a restart in the registers of one multiprocessor."""
+    cells, n = prod(padded(shape)), len(shape)
+    return n <= _CHIP.variables and cells <= _CHIP.cells and cells * 2**n <= _CHIP.load
+
+
 def usual_population(shape: Shape, model: Model = "mirror", gpus: int = 0) -> int:
     """The restarts of a cohort, over all ranks, if memory allows."""
     limits, cells = _POPULATIONS, table_cells(shape)
@@ -66,20 +90,36 @@ def usual_population(shape: Shape, model: Model = "mirror", gpus: int = 0) -> in
     if runs_singly(shape):
         return max(2, 2 * gpus)
     if gpus:
+        cells = table_cells(padded(shape)) if fits_on_chip(shape) else cells
         return gpus * max(2, min(limits.most_on_gpu, limits.gpu_restarts * COHORT_CELLS // cells))
     blocks = max(1, COHORT_CELLS // cells // limits.block)
     return min(limits.most_on_cpu, blocks * limits.block)
 
 
-def fit_to_memory(shape: Shape, model: Model, population: int | None, gpus: int = 0) -> int:
-    """The population to run: ``population``, or the usual one, reduced to fit in free memory."""
+def fit_to_memory(shape: Shape, model: Model, population: int | None) -> int:
+    """The population for CPUs: ``population``, or the usual one, reduced to fit in free memory."""
     cells, sizes = table_cells(shape), _SINGLY if runs_singly(shape) else _IN_BLOCKS
     shared, each = cells * sizes.shared, cells * _NETWORK_BYTES.get(model, sizes.restart)
     most = (free_memory() - shared) // each
     advice = f"use --population {most} or less" if most >= 1 else "use a smaller alphabet"
     alphabet = f"the alphabet {' × '.join(map(str, shape))}"
     require_memory(shared + each * (population or 1), alphabet, advice)
-    return population or max(1, min(most, usual_population(shape, model, gpus)))
+    return population or max(1, min(most, usual_population(shape, model)))
+
+
+def fit_to_gpus(shape: Shape, model: Model, population: int | None, gpus: int, free: int) -> int:
+    """The same for GPUs that each have ``free`` bytes. The host must hold a checkpoint of it."""
+    cells = table_cells(shape)
+    most = gpus * (free // (cells * _NETWORK_BYTES.get(model, _GPU_BYTES)))
+    if (population or 1) > most:
+        advice = f"use --population {most} or less" if most else "use a smaller alphabet"
+        raise InputError(
+            f"the GPU's {free / 2**30:.1f} GiB of free memory are too few; {advice}, "
+            "or --trainer.accelerator cpu"
+        )
+    on_host = free_memory() // (cells * _NETWORK_BYTES.get(model, _IN_BLOCKS.restart))
+    fitting = int(_POPULATIONS.memory_share * min(most, on_host))
+    return population or max(1, min(fitting, usual_population(shape, model, gpus)))
 
 
 def require_memory(needed: int, what: str, advice: str) -> None:
@@ -91,9 +131,6 @@ def require_memory(needed: int, what: str, advice: str) -> None:
         )
 
 
-def free_memory() -> int:
-    """Bytes available to this process; a container or a batch job may be capped below the host."""
-    cap = Path("/sys/fs/cgroup/memory.max")
-    limit = cap.read_text().strip() if cap.exists() else "max"
-    available = psutil.virtual_memory().available
-    return min(available, int(limit)) if limit.isdigit() else available
+def padded(sizes: Shape) -> Shape:
+    """Each rounded up to a power of two; 0 stays."""
+    return tuple(1 << (size - 1).bit_length() if size else 0 for size in sizes)

@@ -26,28 +26,42 @@ class _Settings:
 _SETTINGS = _Settings()
 
 
-def noise(rng: np.random.Generator, count: int, cells: int, low: float, high: float) -> Array:
+@dataclass(frozen=True)
+class Draws:
+    """Where logits are made. Choices come from ``rng``; a GPU draws the noise itself."""
+
+    rng: np.random.Generator
+
+    def normal(self, count: int, cells: int) -> Array:
+        return self.rng.standard_normal((count, cells), np.float32)
+
+    def placed(self, array: Array) -> Array:
+        """Beside the noise."""
+        return array
+
+
+def noise(draws: Draws, count: int, cells: int, low: float, high: float) -> Array:
     """Normal logits; each row has its own spread, log-uniform between ``low`` and ``high``."""
-    logits = rng.standard_normal((count, cells), np.float32)
-    logits *= np.exp(rng.uniform(np.log(low), np.log(high), (count, 1))).astype(np.float32)
+    logits = draws.normal(count, cells)
+    spreads = np.exp(draws.rng.uniform(np.log(low), np.log(high), (count, 1)))
+    logits *= draws.placed(spreads.astype(np.float32))
     return logits
 
 
-def fresh(rng: np.random.Generator, count: int, shape: Shape) -> Array:
+def fresh(draws: Draws, count: int, shape: Shape) -> Array:
     """The spread decides which basins are reached, and larger tables need more of it."""
     cells = prod(shape)
     usual = max(1.0, np.log2(cells) * _SETTINGS.spread_per_bit)
-    return noise(rng, count, cells, usual / 2, usual * 2)
+    return noise(draws, count, cells, usual / 2, usual * 2)
 
 
-def symmetric(rng: np.random.Generator, count: int, shape: Shape, images: Sequence[Shape]) -> Array:
+def symmetric(draws: Draws, count: int, shape: Shape, images: Sequence[Shape]) -> Array:
     """Logits that are constant on the orbits of a random group; descent keeps them so.
 
     A generator shifts each variable's symbols in cycles of a common length, and may permute the
     variables by one of ``images``. Codes and group-based distributions have such symmetries.
     """
-    logits = fresh(rng, count, shape)
-    cells = prod(shape)
+    logits, rng, cells = fresh(draws, count, shape), draws.rng, prod(shape)
     if cells > _SETTINGS.most_symmetric_cells or not count:
         return logits
     images = [image for image in images if tuple(shape[i] for i in image) == shape]
@@ -68,22 +82,20 @@ def symmetric(rng: np.random.Generator, count: int, shape: Shape, images: Sequen
         targets.append(moved.ravel())
     edges = np.tile(np.arange(cells), len(targets)), np.concatenate(targets)
     _, orbits = connected_components(coo_array((np.ones(len(edges[0])), edges), (cells, cells)))
-    return logits[:, orbits]
+    return logits[:, draws.placed(orbits)]
 
 
-def hop(rng: np.random.Generator, count: int, parents: Array) -> Array:
+def hop(draws: Draws, count: int, parents: Array) -> Array:
     """Basin hopping: each of ``parents`` (or the only one) with its empty cells revived, and noise.
 
     A spare symbol starts either empty or as a copy of one in use, which lets that symbol split.
     """
-    batch, used = np.arange(len(parents))[:, None], used_sizes(parents)
+    rng, batch, used = draws.rng, np.arange(len(parents))[:, None], used_sizes(parents)
     for axis, size in enumerate(parents.shape[1:], 1):
         symbols, in_use = np.arange(size), used[:, [axis - 1]]
         copies = (symbols >= in_use) & (rng.random((len(parents), size)) < 0.5)
         sources = np.where(copies, rng.integers(in_use, size=copies.shape), symbols)
         parents = np.moveaxis(np.moveaxis(parents, axis, 1)[batch, sources], 1, axis)
-    logits = to_logits(parents.reshape(len(parents), -1)).astype(np.float32)
-    depths = rng.uniform(*_SETTINGS.depths, (count, 1)).astype(np.float32)
-    return np.maximum(logits, -depths) + depths * noise(
-        rng, count, logits.shape[1], *_SETTINGS.shaking
-    )
+    logits = draws.placed(to_logits(parents.reshape(len(parents), -1)).astype(np.float32))
+    depths = draws.placed(rng.uniform(*_SETTINGS.depths, (count, 1)).astype(np.float32))
+    return logits.clip(-depths) + depths * noise(draws, count, logits.shape[1], *_SETTINGS.shaking)

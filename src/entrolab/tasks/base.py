@@ -68,12 +68,16 @@ class Task(LightningModule, ABC, Generic[Answer]):
         return False
 
     @abstractmethod
+    def gains_from_gpu(self, time: float | None, rounds: int | None) -> bool:
+        """As for a ``Search``. A command that is left to choose takes a GPU only if so."""
+
+    @abstractmethod
     def answer(self, final: bool) -> Answer:
         """The result, in any units."""
 
     @abstractmethod
     def search_state(self) -> State:
-        """What a checkpoint needs beside the modules, whole on every rank. Called on all ranks."""
+        """What a checkpoint needs beside the modules, whole on rank 0. Called on all ranks."""
 
     @abstractmethod
     def load_search_state(self, state: State) -> None: ...
@@ -102,6 +106,11 @@ class Task(LightningModule, ABC, Generic[Answer]):
             raise MisconfigurationException(
                 "a spawned or forked strategy would leave the search behind in its processes; "
                 "use strategy='ddp', or the command's own devices option"
+            )
+        if device.type not in ("cpu", "cuda"):
+            raise MisconfigurationException(
+                f"entrolab needs float64, on a CPU or CUDA, not {device.type}; "
+                "give the Trainer accelerator='cpu'"
             )
         accelerator = device if self.uses_gpu and device.type == "cuda" else None
         self.ranks = Ranks(

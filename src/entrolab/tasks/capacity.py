@@ -32,6 +32,7 @@ from entrolab.tasks.trained import TrainedTask
 _ROUNDS = 60
 _WARM_UP = 5  # rounds in which only the estimator learns
 _CALIBRATION_SAMPLES = 2**15
+_GPU_SCORES = 2**15  # in a batch; with fewer, drawing the samples on the host is most of the work
 _SETUP, _TRAINING, _VALIDATION = 0, 1, 4  # random streams; the measurement has 2 and 3
 
 
@@ -169,6 +170,9 @@ class SampledCapacityTask(TrainedTask[CapacityResult, Estimator, ChannelData], C
             self.slots.improve(index, scores, self.decay(self.rounds), self.ranks)
         sums = self.ranks.gather(scores[self.slots.sum_rate, -1].mean())
         return {"best": float(np.mean(sums) / np.log(2))}
+
+    def gains_from_gpu(self, time: float | None, rounds: int | None) -> bool:
+        return self.slots.weights.size * self.usual_batch_size >= _GPU_SCORES
 
     def settled(self) -> bool:
         return self.rounds >= _ROUNDS

@@ -6,12 +6,13 @@ import numpy as np
 import torch
 from torchmetrics import MeanMetric, SumMetric
 
+from entrolab.hardware.tensors import free_gpu_memory
 from entrolab.problems.entropic.instance import DistributionInstance
 from entrolab.search.distribution import DistributionSearch
 from entrolab.search.objective import Objective
 from entrolab.search.parametrisations import Logits, Networks, Parametrisation
 from entrolab.search.rounds import Metrics, State
-from entrolab.search.sizing import fit_to_memory
+from entrolab.search.sizing import fit_to_gpus, fit_to_memory
 from entrolab.tasks.base import Answer
 from entrolab.tasks.searching import SearchTask
 
@@ -41,10 +42,12 @@ class DistributionTask(SearchTask[Answer]):
 
     def setup(self, stage: str) -> None:
         super().setup(stage)
-        if self.instance.population is None:
-            gpus = self.ranks.count if self.ranks.accelerator else 0
-            fitted = fit_to_memory(tuple(self.instance.alphabet), self.instance.model, None, gpus)
-            self._set_population(min(self.ranks.gather(fitted)))
+        if device := self.ranks.accelerator:
+            asked = self.instance
+            free = min(self.ranks.gather(free_gpu_memory(device)))
+            shape, gpus = tuple(asked.alphabet), self.ranks.count
+            self.search.population = fit_to_gpus(shape, asked.model, asked.population, gpus, free)
+        self._set_population(min(self.ranks.gather(self.search.population)))
 
     def load_search_state(self, state: State) -> None:
         super().load_search_state(state)

@@ -10,8 +10,6 @@ from entrolab.tasks.searching import SearchTask
 class InnerBoundTask(SearchTask[InnerBoundResult]):
     """Grows an inner bound of the entropy region of four variables."""
 
-    uses_gpu = False
-
     @takes(pose_inner_bound)
     def __init__(self, instance: InnerBoundInstance) -> None:
         super().__init__(instance, InnerBoundSearch(instance))

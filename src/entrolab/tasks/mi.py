@@ -33,6 +33,7 @@ class _Settings:
     patience: int = 3  # rounds in which the validation rows gain
     least_gain: float = 2e-3  # less than this, in nats
     most_rounds: int = 60
+    gpu_members: int = 40  # with fewer, a CPU does a step in about the time of its launches
 
 
 _SETTINGS = _Settings()
@@ -151,6 +152,9 @@ class MiTask(TrainedTask[MiResult, Mixtures, TableData]):
         self.scores[gains > 0] = test[gains > 0]
         self.best_fit = np.maximum(fit, self.best_fit)
         return float(gains.sum() / FOLDS / len(self.chain.terms) ** 0.5)
+
+    def gains_from_gpu(self, time: float | None, rounds: int | None) -> bool:
+        return self.chain.members >= _SETTINGS.gpu_members
 
     def settled(self) -> bool:
         return self.fruitless >= _SETTINGS.patience or self.rounds >= _SETTINGS.most_rounds

@@ -61,6 +61,9 @@ class SearchTask(Task[Answer]):
     def optimal(self) -> bool:
         return self.search.optimal()
 
+    def gains_from_gpu(self, time: float | None, rounds: int | None) -> bool:
+        return self.search.gains_from_gpu(time, rounds)
+
     def answer(self, final: bool) -> Answer:
         return self.search.result(final)
 

@@ -39,6 +39,7 @@ class _Settings:
 
     small_cells: int = 3000  # of a table that is solved to rounding error, from many starts
     small_tensors: int = 10_000  # cells, below which torch's threads do not help
+    gpu_cells: int = 250_000  # from which an operation takes a CPU longer than its launch
     rounding: float = 1e-13
     precision_share: float = 3e-3  # of the tolerance, to which other tables are solved
     same_row_digits: int = 13
@@ -141,6 +142,11 @@ class BottleneckSearch(Search[BottleneckResult]):
 
     def settled(self) -> bool:
         return bool(self.frontier.points) and not self._pending()
+
+    def gains_from_gpu(self, time: float | None, rounds: int | None) -> bool:
+        inputs, outputs = self.source.joint.shape
+        cells = inputs * max(self.cap or inputs, outputs)
+        return not self.hard and cells >= _SETTINGS.gpu_cells
 
     def optimal(self) -> bool:
         return len(self.frontier.points) == 1

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
@@ -11,12 +12,13 @@ from torch import Tensor
 from entrolab.data.codes import read_problem
 from entrolab.errors import NoAnswer
 from entrolab.hardware.parallel import in_threads
-from entrolab.hardware.tensors import to_arrays
+from entrolab.hardware.tensors import send, to_arrays
 from entrolab.information.vectors import Array
 from entrolab.problems.code.instance import CodeInstance
 from entrolab.problems.code.repair import Wiring, annealed
 from entrolab.problems.code.result import CodeResult
 from entrolab.problems.code.soft_code import SoftCode
+from entrolab.search.backends import backend_for
 from entrolab.search.rounds import Metrics, Search, State
 
 
@@ -86,14 +88,16 @@ class CodeSearch(Search[CodeResult]):
         count = int(np.clip(affordable, 2, _SETTINGS.most_restarts * scale))
         spread = _SPREADS.at(rng.random(count))
         forgetting = rng.random(count) * _SETTINGS.most_forgotten
-        logits = {}
+        draws, device, logits = backend_for(self.ranks).draws(rng), self.ranks.device, {}
         for name, shape in self.code.shapes().items():
-            start = rng.standard_normal((*shape, count)) * spread
+            noise = torch.as_tensor(draws.normal(prod(shape), count)).view(*shape, count)
+            kept, best = np.zeros(count, bool), np.zeros(shape)
             if self.tables:
                 kept = (np.arange(count) % 2 == 1) & (rng.random(count) > forgetting)
-                best = _SETTINGS.kept_logit * self.tables[name][..., None]
-                start = np.where(kept, start * (1 - _SETTINGS.quieting) + best, start)
-            logits[name] = torch.as_tensor(start, dtype=torch.float32, device=self.ranks.device)
+                best = _SETTINGS.kept_logit * self.tables[name]
+            spreads = np.where(kept, spread * (1 - _SETTINGS.quieting), spread)
+            parts = [send(part, device, torch.float32) for part in (spreads, best[..., None], kept)]
+            logits[name] = (noise * parts[0]).addcmul_(*parts[1:])
         return logits
 
     def _mended(self, rounded: Array, row: int) -> tuple[float, dict[str, Array]]:
@@ -109,6 +113,9 @@ class CodeSearch(Search[CodeResult]):
         device = self.ranks.device
         exact = {name: torch.as_tensor(t[..., None], device=device) for name, t in tables.items()}
         return float(self.code.shortfall(exact)), tables
+
+    def gains_from_gpu(self, time: float | None, rounds: int | None) -> bool:
+        return self.problem.cells() >= _SETTINGS.population_cells
 
     def optimal(self) -> bool:
         return self.shortfall < _SETTINGS.solved

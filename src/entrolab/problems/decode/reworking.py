@@ -32,6 +32,7 @@ class _Proposals:
     hybrid_every: int = 4  # rounds
     most_cpu_entries: int = 20_000  # arcs times levels, for a hybrid descent to be quick
     most_gpu_entries: int = 20_000_000
+    least_gpu_nodes: int = 50_000
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,10 @@ class TreeSearch(Search[Answer]):
         n = len(self.item_graph.items.own)
         most = ceil(FREE_LEVELS * log2(n)) + 1 if self.height == "auto" else self.height - 1
         return min(most, n)
+
+    def is_gpu_work(self, nodes: int) -> bool:
+        """The other methods spend their time on moves, which only a CPU makes."""
+        return self.method == "soft" and nodes >= _PROPOSALS.least_gpu_nodes
 
     def improve(self) -> float:
         """Do one round, and return the decoding information."""

@@ -37,6 +37,9 @@ class DecodeSearch(TreeSearch[DecodeResult]):
         tops = float(self.paths[:, 0].max() + 1)
         return {"best": self.item_graph.flat_entropy - information, "modules": tops}
 
+    def gains_from_gpu(self, time: float | None, rounds: int | None) -> bool:
+        return not self.instance.contiguous and self.is_gpu_work(len(self.linked))
+
     def optimal(self) -> bool:
         return self.instance.contiguous and self.paths is not None
 

@@ -12,7 +12,8 @@ from entrolab.information.vectors import Array
 from entrolab.information.volume import SWAPS, Space
 from entrolab.problems.inner_bound.points import LEAST_VIOLATION, Points
 from entrolab.search import starts
-from entrolab.search.descent import Restarts, advance, to_logits
+from entrolab.search.backends import Backend
+from entrolab.search.descent import to_logits
 from entrolab.search.symbols import merge_symbols
 
 
@@ -57,12 +58,20 @@ class Pricing:
         kinds: The ``Start`` of each job.
         within: The coordinates.
         rng: For the starts and their alphabets.
+        backend: Where the descents run.
     """
 
     def __init__(
-        self, duals: Array, parents: Points, kinds: Array, within: Space, rng: np.random.Generator
+        self,
+        duals: Array,
+        parents: Points,
+        kinds: Array,
+        within: Space,
+        rng: np.random.Generator,
+        backend: Backend,
     ) -> None:
         self.duals = duals
+        self.backend = backend
         self.within = within
         self.alphabet = parents.alphabet
         self.depths = np.zeros(len(duals))
@@ -90,9 +99,9 @@ class Pricing:
         duals = self.duals[jobs]
         total = np.r_[WEIGHTS[0], self.within.weights] @ forms
         ratio = linear_ratio(duals @ forms[1:] - forms[0], total)
-        _, vectors = advance(Restarts.at_rest(logits), (size,) * 4, ratio, steps)
-        self.depths[jobs] = self.depth(vectors, duals)
-        self._groups.append(_Group(size, jobs, logits))
+        cohort = self.backend.short_descent(logits, (size,) * 4, ratio, steps)
+        self.depths[jobs] = self.depth(cohort.vectors(), duals)
+        self._groups.append(_Group(size, jobs, cohort.logits(slice(None))))
 
     def depth(self, vectors: Array, duals: Array) -> Array:
         """1 − u·(x2, ...)/x1 for each vector and its facet u; 0 if it is not above."""
@@ -139,12 +148,12 @@ def _alphabet_sizes(parents: Points, kinds: Array, rng: np.random.Generator) -> 
 def _logits(
     kind: Start, parents: Points, jobs: Array, size: int, rng: np.random.Generator
 ) -> Array:
-    count, shape = len(jobs), (size,) * 4
+    count, shape, draws = len(jobs), (size,) * 4, starts.Draws(rng)
     if kind == Start.FRESH:
-        symmetric = starts.symmetric(rng, count // _SETTINGS.fresh_per_symmetric, shape, SWAPS)
-        return np.concatenate([symmetric, starts.fresh(rng, count - len(symmetric), shape)])
+        symmetric = starts.symmetric(draws, count // _SETTINGS.fresh_per_symmetric, shape, SWAPS)
+        return np.concatenate([symmetric, starts.fresh(draws, count - len(symmetric), shape)])
     weights = parents[jobs].weights(size).astype(np.float32)
     if kind == Start.HOP:
-        return starts.hop(rng, count, weights)
+        return starts.hop(draws, count, weights)
     logits = to_logits(weights.reshape(count, -1), _SETTINGS.near_floor)
-    return logits + starts.noise(rng, count, size**4, *_SETTINGS.near_noise)
+    return logits + starts.noise(draws, count, size**4, *_SETTINGS.near_noise)

@@ -17,7 +17,9 @@ from entrolab.problems.inner_bound.packing import solve_packing
 from entrolab.problems.inner_bound.points import Points
 from entrolab.problems.inner_bound.pricing import Pricing, Start
 from entrolab.problems.inner_bound.result import InnerBoundResult
+from entrolab.search.backends import backend_for
 from entrolab.search.rounds import Metrics, Search, State
+from entrolab.search.sizing import SECONDS_WORTH_A_GPU
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,7 @@ class _Settings:
     trial_uses: int = 2  # for whose length a new point is given the benefit of the doubt
     least_worth: float = 0.1  # of a point that is kept
     recentre_after: int = 12  # uses
+    chunk_seconds: float = 0.07  # on two cores
     window: int = 10  # rounds, which must add
     least_growth: float = 0.1  # this many percentage points
 
@@ -102,6 +105,11 @@ class InnerBoundSearch(Search[InnerBoundResult]):
         growth = np.mean(self.history[window:]) - np.mean(self.history[:window])
         return bool(growth < _SETTINGS.least_growth)
 
+    def gains_from_gpu(self, time: float | None, rounds: int | None) -> bool:
+        """Only the pricing moves there, which is about half of the work."""
+        chunks = self.chunks * (rounds or 2 * _SETTINGS.window)
+        return (time or chunks * _SETTINGS.chunk_seconds) / 2 >= SECONDS_WORTH_A_GPU
+
     def advance(self) -> Metrics:
         columns = self.space.points(self.points.vectors)
         listing = self.instance.method == "facets"
@@ -163,7 +171,7 @@ class InnerBoundSearch(Search[InnerBoundResult]):
             replaces = np.full(len(new), -1)
         elif self.instance.method == "facets":
             kinds = rng.choice(len(Start), len(duals), p=_SETTINGS.start_odds)
-            pricing = Pricing(duals, self.points[parents], kinds, within, rng)
+            pricing = self._priced(duals, self.points[parents], kinds, rng)
             new = pricing.points(np.ones(len(duals), bool))[1]
             replaces = np.full(len(new), -1)
         else:
@@ -173,18 +181,23 @@ class InnerBoundSearch(Search[InnerBoundResult]):
             drawn_kinds = rng.choice(len(Start), len(drawn), p=_SETTINGS.start_odds)
             kinds = np.r_[[Start.NEAR] * len(parents), drawn_kinds]
             starts = self.points[np.r_[parents, used[drawn]]]
-            pricing = Pricing(np.r_[duals, facets[drawn]], starts, kinds, within, rng)
+            pricing = self._priced(np.r_[duals, facets[drawn]], starts, kinds, rng)
             gains = pricing.depths[len(parents) :] * stakes[sample[drawn]]
             wanted = gains > np.quantile(gains, 1 - _SETTINGS.new_share)
             jobs, new = pricing.points(np.r_[np.ones(len(parents), bool), wanted])
             replaces = np.r_[parents, np.full(len(drawn), -1)][jobs]
         return _Chunk(filled, used, worth, facets * worth[:, None], new, replaces)
 
+    def _priced(
+        self, duals: Array, parents: Points, kinds: Array, rng: np.random.Generator
+    ) -> Pricing:
+        return Pricing(duals, parents, kinds, self.space, rng, backend_for(self.ranks))
+
     def _first_points(self, rng: np.random.Generator) -> Points:
         """With no points yet the only facet is Ingleton's, so these minimise the score."""
         count = _SETTINGS.first_points
         duals, kinds = np.zeros((count, self.space.rows)), np.full(count, Start.FRESH)
-        found = Pricing(duals, self.points, kinds, self.space, rng).points(np.ones(count, bool))[1]
+        found = self._priced(duals, self.points, kinds, rng).points(np.ones(count, bool))[1]
         ranked = np.argsort(self.space.points(found.vectors) @ self.space.weights)
         return found[ranked[:1] if self.instance.method == "facets" else ranked]
 

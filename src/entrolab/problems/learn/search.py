@@ -53,6 +53,9 @@ class LearnSearch(TreeSearch[LearnResult]):
             self._choose_graph()
         return {"best": self.improve()}
 
+    def gains_from_gpu(self, time: float | None, rounds: int | None) -> bool:
+        return self.is_gpu_work(len(self.order))
+
     def _choose_graph(self) -> None:
         ranks, ranked = self.ranks, self._ranked()
 
