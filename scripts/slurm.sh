@@ -9,7 +9,7 @@
 #SBATCH --gres=gpu:4
 #SBATCH --cpus-per-task=8
 #SBATCH --time=04:00:00
-#SBATCH --signal=TERM@300
+#SBATCH --signal=USR1@300
 #SBATCH --requeue
 #SBATCH --open-mode=append
 
@@ -17,13 +17,14 @@ run=$1
 shift
 export OMP_NUM_THREADS=${SLURM_CPUS_PER_TASK:-1}
 if [ -f "$run/checkpoints/last.ckpt" ]; then
-    srun entrolab resume "$run"
+    srun --kill-on-bad-exit entrolab resume "$run"
 else
-    srun entrolab "$@" --out "$run"
+    srun --kill-on-bad-exit entrolab "$@" --out "$run"
 fi
 status=$?
-# Five minutes before the limit SLURM sends SIGTERM, on which entrolab saves and exits with 143.
-if [ $status -eq 143 ]; then
+# Five minutes before the limit SLURM sends SIGUSR1, on which entrolab saves and exits with 138.
+# SIGTERM would also kill W&B's service.
+if [ $status -eq 138 ]; then
     scontrol requeue "$SLURM_JOB_ID"
 fi
 exit $status

@@ -9,6 +9,7 @@ import re
 import secrets
 import signal
 import sys
+import threading
 from collections.abc import Sequence
 from datetime import datetime
 from importlib.metadata import version
@@ -23,6 +24,7 @@ from entrolab.data.options import REPEATED, SEVERAL, RunOptions, TableOptions
 from entrolab.data.text import parse_yaml
 from entrolab.errors import InputError, Interrupted, WorkerLost
 from entrolab.runtime.cluster import is_lead_process
+from entrolab.runtime.stops import Stop
 from entrolab.runtime.workers import IMPORT_ALLOCATIONS
 
 _CLOSED_PIPE = 141  # 128 + SIGPIPE
@@ -31,9 +33,24 @@ _CLOSED_PIPE = 141  # 128 + SIGPIPE
 def console() -> int:
     """``main`` for a process of its own."""
     gc.set_threshold(IMPORT_ALLOCATIONS)
-    atexit.register(gc.freeze)
+    Stop.owns_process = True
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # not every console has ≥ or ×
+    status: int | None = None
+
+    @atexit.register  # first, and so it runs after the libraries' own
+    def leave() -> None:
+        """Taking torch's objects apart one by one would last most of a second."""
+        if status is not None:
+            os._exit(status)
+
+    status = _printing_main()
+    if sum(not thread.daemon for thread in threading.enumerate()) > 1:
+        leave()  # Python would wait for the threads of an abandoned round
+    return status
+
+
+def _printing_main() -> int:
     try:
         try:
             return main()
@@ -57,9 +74,11 @@ def main(args: Sequence[str] | None = None) -> int:
         print(f"entrolab: {error}", file=sys.stderr)
         return 1
     except Interrupted as interruption:
-        if is_lead_process():
-            print(interruption.result or "interrupted before any answer")
-            print(f"continue with: entrolab resume {interruption.out}")
+        if not is_lead_process():
+            return 0  # or the launcher might kill rank 0 while it saves
+        if interruption.result:
+            print(interruption.result)
+        print(interruption.advice())
         return 128 + interruption.signal
     except BrokenPipeError:
         raise

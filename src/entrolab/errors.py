@@ -22,8 +22,13 @@ class WorkerLost(RuntimeError):
 
 
 class Interrupted(KeyboardInterrupt):
-    """A signal stopped the search. ``result`` is the best so far, if there is one yet."""
+    """A signal stopped the search. ``result`` is the last answer, if there is one yet."""
 
     def __init__(self, signal: int, result: Any, out: Path | None) -> None:
         super().__init__(f"stopped by signal {signal}")
         self.signal, self.result, self.out = signal, result, out
+
+    def advice(self) -> str:
+        if self.result is not None and self.result.status == "finished":
+            return f"{self}, after the run had finished"
+        return f"{self}; continue with: entrolab resume {self.out}"

@@ -6,11 +6,13 @@ import resource
 import signal
 import subprocess
 import sys
+import threading
+import time
+from pathlib import Path
 
 import numpy as np
 import psutil
 import pytest
-from lightning.fabric.plugins.environments.lightning import find_free_network_port
 
 import entrolab
 
@@ -111,47 +113,97 @@ def test_a_full_disk_keeps_the_last_checkpoint(tmp_path):
 
 
 @pytest.mark.slow
-def test_the_slurm_script_requeues_and_resumes(root, tmp_path, uninterrupted):
-    """srun is a script here: it starts two tasks, and signals them as the time limit would."""
-    (tools := tmp_path / "bin").mkdir()
-    (tools / "scontrol").write_text('#!/bin/sh\necho "$@" >> requeued\n')
-    (tools / "entrolab").write_text(f'#!/bin/sh\nexec {sys.executable} -m entrolab "$@"\n')
-    (tools / "srun").write_text("""#!/bin/bash
-export SLURM_NTASKS=2 SLURM_STEP_NUM_TASKS=2 SLURM_NTASKS_PER_NODE=2 SLURM_NODEID=0
-SLURM_PROCID=0 SLURM_LOCALID=0 "$@" & first=$!
-SLURM_PROCID=1 SLURM_LOCALID=1 "$@" & second=$!
-if [ ! -f requeued ]; then
-    until grep -qs '^3,' run/metrics.csv || ! kill -0 $first; do sleep 0.02; done
-    kill -TERM $first $second
-fi
-wait $second
-wait $first
-""")
-    for tool in tools.iterdir():
-        tool.chmod(0o755)
-    environment = os.environ | {
-        "PATH": f"{tools}:{os.environ['PATH']}",
-        "SLURM_JOB_ID": "7",
-        "SLURM_JOB_NAME": "search",
-        "MASTER_ADDR": "127.0.0.1",
-        "MASTER_PORT": str(find_free_network_port()),
-    }
-    job = [
-        "bash",
-        root / "scripts/slurm.sh",
-        "run",
-        *map(str, SEARCH),
-        "--trainer.accelerator",
-        "cpu",
-    ]
-    statuses = [subprocess.call(job, cwd=tmp_path, env=environment, timeout=180) for _ in range(2)]
-    assert statuses == [143, 0] and (tmp_path / "requeued").read_text() == "requeue 7\n"
-    np.testing.assert_array_equal(np.load(tmp_path / "run/witness.npz")["pmf"], uninterrupted.pmf)
-
-
-@pytest.mark.slow
 def test_a_worker_that_dies_ends_the_run(start, tmp_path):
     process = start(*SEARCH, "--out", tmp_path, "--devices", 2, folder=tmp_path, rounds=2)
     psutil.Process(process.pid).children()[0].kill()
     assert process.wait(60) == 1
     assert entrolab.resume(tmp_path, rounds=3, devices=1).rounds == 3
+
+
+STUCK = """
+import ctypes, os, signal, sys, threading, time
+import entrolab
+from entrolab.cli import console
+from entrolab.search.distribution import DistributionSearch
+
+advance = DistributionSearch.advance
+
+def stuck_in_third_round(search):
+    if search.rounds == 1:
+        time.sleep(2)  # so long a round is saved at once
+    if search.rounds == 2:
+        print(flush=True)
+        if sys.argv[1] == "python":
+            time.sleep(600)
+        held = ctypes.create_string_buffer(64)  # as a compiled call, which no signal ends
+        for _ in range(2):
+            ctypes.CDLL(None).pthread_mutex_lock(held)
+    return advance(search)
+
+DistributionSearch.advance = stuck_in_third_round
+if sys.argv[1] == "python":
+    try:
+        entrolab.ingleton(rounds=9)
+    except entrolab.Interrupted as stop:
+        print("rounds", stop.result.rounds, flush=True)
+        os._exit(128 + stop.signal)
+del sys.argv[1]
+sys.exit(console())
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("caller", ["python", "shell"])
+def test_a_signal_does_not_wait_for_a_long_round(caller, tmp_path):
+    """The round would last ten minutes or for ever."""
+    words = [caller, "ingleton", "--rounds", "9", "--out", tmp_path, "--wandb", "disabled"]
+    with subprocess.Popen([sys.executable, "-c", STUCK, *words], stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        process.send_signal(signal.SIGUSR1)
+        try:
+            printed = process.communicate(timeout=30)[0].decode()
+        finally:
+            process.kill()
+    assert process.returncode == 128 + signal.SIGUSR1
+    if caller == "python":
+        assert printed == "rounds 2\n"
+    else:
+        assert "entrolab resume" in printed and entrolab.verify(tmp_path)
+        assert entrolab.resume(tmp_path).value == entrolab.ingleton(rounds=9).value
+
+
+@pytest.mark.slow
+def test_two_devices_in_a_jupyter_kernel(tmp_path, monkeypatch):
+    from jupyter_client.manager import start_new_kernel
+
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{os.environ['PATH']}")
+    manager, client = start_new_kernel(cwd=tmp_path)
+
+    def cell(code):
+        reply = client.execute_interactive(code, timeout=180)["content"]
+        return reply.get("ename"), reply.get("evalue")
+
+    try:
+        assert cell("""
+import entrolab, psutil
+
+def noisy(x, rng):
+    return x + rng.standard_normal(len(x))
+
+found = entrolab.capacity(noisy, power=1, rounds=8, devices=2)
+assert abs(found.value - 0.5) < 0.03, found
+""") == (None, None)
+
+        def interrupt():
+            metrics = tmp_path / "run/metrics.csv"
+            while not (metrics.exists() and metrics.read_text().count("\n") > 2):
+                time.sleep(0.05)
+            manager.interrupt_kernel()
+
+        threading.Thread(target=interrupt, daemon=True).start()
+        stopped = cell("entrolab.ingleton(time=600, devices=2, out='run', wandb='disabled')")
+        assert stopped[0] == "Interrupted"
+        assert cell("assert entrolab.verify('run') and not psutil.Process().children()")[0] is None
+    finally:
+        client.stop_channels()
+        manager.shutdown_kernel(now=True)

@@ -68,7 +68,7 @@ def call(name, args, options):
 
 
 def record(result):
-    return result.record() | {"solve_seconds": 0, "read": []}
+    return result.record() | {"solve_seconds": 0, "read": [], "status": ""}
 
 
 def test_every_task_takes_its_commands_inputs_and_loads_from_a_checkpoint(calls, tmp_path):
@@ -120,6 +120,8 @@ def test_a_task_refuses_what_it_would_ignore(tmp_path):
         trainer().fit(MiTask(pair(0.5), x="a", y="b"), datamodule=LightningDataModule())
     with pytest.raises(entrolab.InputError, match="TableData"):
         trainer().fit(MiTask(pair(0.5), x="a", y="b"), DataLoader(range(9), 3))
+    with pytest.raises(MisconfigurationException, match="no use for a DataLoader"):
+        trainer().fit(DecodeTask(graph), DataLoader(range(9), 3))
     with pytest.raises(entrolab.InputError, match="needs a table"):
         trainer().fit(MiTask())
     fitter = trainer(max_steps=1)
@@ -127,6 +129,41 @@ def test_a_task_refuses_what_it_would_ignore(tmp_path):
     fitter.save_checkpoint(tmp_path / "own.ckpt")
     with pytest.raises(entrolab.InputError, match="its graph differs"):
         trainer().fit(DecodeTask(nx.path_graph(9)), ckpt_path=tmp_path / "own.ckpt")
+
+
+def test_a_checkpoint_keeps_its_problem_and_goes_on(tmp_path):
+    graph, path = nx.ring_of_cliques(3, 3), tmp_path / "own.ckpt"
+    (fitter := trainer(max_epochs=1, max_steps=3)).fit(task := DecodeTask(graph))
+    fitter.save_checkpoint(path)
+    assert task.result().status == "interrupted"
+    with pytest.raises(entrolab.InputError, match="height: a checkpoint"):
+        DecodeTask.load_from_checkpoint(path, height=3)
+    with pytest.raises(entrolab.InputError, match="not one of check"):
+        CheckTask.load_from_checkpoint(path)
+    trainer(max_epochs=1, max_steps=6).fit(task := DecodeTask(graph), ckpt_path=path)
+    assert task.rounds == 6
+
+
+@pytest.mark.parametrize("least", [{}, {"min_epochs": 2}, {"min_steps": 30}])
+def test_a_search_ends_under_a_minimum(least, tmp_path):
+    watching = {"callbacks": [LearningRateMonitor()], "logger": CSVLogger(tmp_path)}
+    trainer(max_steps=99, **least, **watching).fit(task := DecodeTask(nx.ring_of_cliques(3, 3)))
+    assert (task.rounds, task.result().status) == (least.get("min_steps", 26), "finished")
+
+
+def test_other_samples_do_not_wipe_a_trained_task():
+    (fitter := trainer(max_epochs=1)).fit(task := MiTask(pair(0.9), x="a", y="b"))
+    before = task.result().value
+    with pytest.raises(entrolab.InputError, match="other samples"):
+        fitter.validate(task, datamodule=TableData(pair(0.5), x="a", y="b"))
+    assert task.result().value == before
+
+
+def test_activations_are_taken_as_they_are():
+    a, b = torch.tensor(pair(0.9).to_numpy().T).bfloat16().requires_grad_()
+    assert entrolab.mi({"a": a, "b": b}, x="a", y="b").value == pytest.approx(1.2, abs=0.15)
+    channel = torch.tensor([[0.75, 0.25], [0.25, 0.75]]).bfloat16().requires_grad_()
+    assert entrolab.capacity(channel).value == pytest.approx(0.188722, abs=1e-6)
 
 
 def test_a_claim_that_is_proved_needs_no_round():

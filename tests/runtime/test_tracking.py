@@ -1,28 +1,18 @@
 """Offline W&B runs, read back."""
 
 import json
-import subprocess
-import sys
 
 import networkx as nx
 import pytest
 
 import entrolab
+from entrolab.runtime.tracking import WandbRunLogger
 
 
-def read_back(folder):
-    files = sorted(folder.glob("wandb/offline-run-*/*.wandb"))
-    assert len({file.name for file in files}) == 1  # one run id
-    reader = [sys.executable, "-m", "wandb", "leet", "inspect", "--json"]
-    outputs = [subprocess.check_output([*reader, file], text=True) for file in files]
-    records = [json.loads(line) for output in outputs for line in output.splitlines()]
-    return lambda kind: [record[kind] for record in records if record["type"] == kind]
-
-
-def test_a_resumed_run_with_its_summary_and_figures(tmp_path):
+def test_a_resumed_run_with_its_summary_and_figures(tmp_path, wandb_records):
     entrolab.ingleton(rounds=2, out=tmp_path, wandb="offline", group="study", tags=["k4", "cold"])
     entrolab.resume(tmp_path, rounds=3)
-    records = read_back(tmp_path)
+    records = wandb_records(tmp_path)
     history = [record["item"] for record in records("history")]
     rounds = [row for row in history if "best" in row]
     assert [row["step"] for row in rounds] == [1, 2, 3]
@@ -35,10 +25,10 @@ def test_a_resumed_run_with_its_summary_and_figures(tmp_path):
 
 
 @pytest.mark.parametrize("upload", [[], ["inputs", "witness", "checkpoint"]])
-def test_files_are_uploaded_only_when_asked_for(upload, tmp_path):
+def test_files_are_uploaded_only_when_asked_for(upload, tmp_path, wandb_records):
     graph = nx.relabel_nodes(nx.ring_of_cliques(3, 3), "patient{}".format)
     entrolab.decode(graph, rounds=1, out=tmp_path, wandb="offline", upload=upload)
-    records = read_back(tmp_path)
+    records = wandb_records(tmp_path)
     sent = json.dumps([records(kind) for kind in ("artifact", "history", "files")])
     for name in ("graph.npz", "tree.csv", "last.ckpt", "figures/matrix"):
         assert (name in sent) == bool(upload), name
@@ -46,7 +36,7 @@ def test_files_are_uploaded_only_when_asked_for(upload, tmp_path):
 
 
 def test_a_failure_in_the_middle_does_not_stop_the_search(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr("wandb.sdk.wandb_run.Run.log", lambda *_, **__: 1 / 0)
+    monkeypatch.setattr(WandbRunLogger, "write_row", lambda self, row: self._send("log", row=0))
     assert entrolab.ingleton(rounds=3, out=tmp_path, wandb="offline").rounds == 3
     assert capsys.readouterr().err.count("W&B failed") == 1
 

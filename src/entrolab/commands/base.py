@@ -3,6 +3,7 @@
 import inspect
 import os
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import wraps
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
@@ -12,6 +13,7 @@ from entrolab.data.run_folder import fingerprints, require_unused
 from entrolab.data.text import read_yaml
 from entrolab.errors import InputError
 from entrolab.runtime.cluster import is_lead_process
+from entrolab.runtime.roll_call import roll_call
 
 Arguments = ParamSpec("Arguments")
 Answer = TypeVar("Answer")
@@ -40,7 +42,8 @@ class Command(Options):
         return "\n\n".join(parts)
 
     def invoke(self, given: dict[str, Any], defaults: dict[str, Any]) -> Any:
-        return self.function(**self.validated(given, defaults))
+        with roll_call() if "devices" in self.model.model_fields else nullcontext():
+            return self.function(**self.validated(given, defaults))
 
     def validated(
         self, given: dict[str, Any], defaults: dict[str, Any], swept: bool = False

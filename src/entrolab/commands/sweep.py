@@ -14,6 +14,7 @@ from entrolab.data import run_folder
 from entrolab.data.text import read_yaml
 from entrolab.errors import InputError
 from entrolab.problems.results import Written
+from entrolab.runtime.cluster import launched_place
 
 MOST_RUNS = 10_000
 _RECORD = "sweep.yaml"
@@ -34,6 +35,8 @@ def sweep(
     Returns:
         The path of the runs' report.html.
     """
+    if (place := launched_place()) and place.ranks > 1:
+        raise InputError(f"sweep is one process; start it without {place.launcher}, or as one task")
     options, folder = read_options(Path(config)), Path(out)
     entry, grid, shared = _read_grid(options, config)
     record = {"config": options, "rounds": rounds}

@@ -13,7 +13,7 @@ from typing import Any, Self, TypeVar
 import numpy as np
 
 from entrolab.data.options import Source
-from entrolab.data.tables.cells import Table
+from entrolab.data.tables.cells import Table, densely
 from entrolab.data.tables.dialects import Intake
 from entrolab.data.tables.margins import INDEX_HEADINGS
 from entrolab.data.tables.readers import Reader
@@ -56,7 +56,7 @@ class _ChannelReader(Reader[Array]):
             return super().read_object(data, source)
         self.given.refuse("an array")
         try:
-            array = np.asarray(data.toarray() if hasattr(data, "toarray") else data)
+            array = np.asarray(densely(data))
             array = array.astype(float, casting="unsafe" if array.dtype == object else "same_kind")
         except (ValueError, TypeError):
             raise InputError(f"{source} must be real numbers in rows of equal length") from None

@@ -13,5 +13,7 @@ def in_threads(
 ) -> list[Outcome]:
     if threads == 1:
         return list(map(job, items))
-    with ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(job, items))
+    pool = ThreadPoolExecutor(threads)  # not a block, whose end would keep a stop signal waiting
+    outcomes = list(pool.map(job, items))
+    pool.shutdown()
+    return outcomes

@@ -1,5 +1,6 @@
 """What is to be solved: a command's inputs after they have been read and checked."""
 
+import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, ClassVar, Self, TypeVar
@@ -67,6 +68,16 @@ class Instance:
     def differences(self, saved: dict[str, Any]) -> list[str]:
         """The fields that another instance has saved with other values."""
         return [k for k, value in self.saved().items() if not _same(value, saved.get(k, value))]
+
+    def digest(self) -> str:
+        """The same in any process that has read the same inputs."""
+        groups = self.arrays()
+        plain = {name: value for name, value in self.saved().items() if name not in groups}
+        whole = hashlib.sha256(repr((self.command, plain)).encode())
+        for arrays in groups.values():
+            for array in arrays.values():
+                whole.update(np.ascontiguousarray(array).tobytes())
+        return whole.hexdigest()
 
     def answer_at_once(self) -> Result | None:
         """The answer, if it needs no search."""

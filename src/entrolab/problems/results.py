@@ -56,7 +56,7 @@ class Result:
 
     def plot(self) -> "Figure":
         """A matplotlib figure of the answer, which a notebook shows without pyplot."""
-        raise NotImplementedError
+        raise NotImplementedError(f"{type(self).__name__} defines no plot")
 
     def lines(self) -> dict[str, str]:
         """All that is printed: the input, the summary and the search."""

@@ -1,5 +1,6 @@
 """Puts the sections of a report together as files."""
 
+import textwrap
 from base64 import b64encode
 from collections import defaultdict
 from contextlib import AbstractContextManager
@@ -21,6 +22,8 @@ from entrolab.registry import Problem, problem_of
 _LINE_STYLES = ("-", "--", ":")  # the next is taken when the colours run out
 _COLOURS = 10  # in matplotlib's cycle
 _EARLIEST_SECONDS = 1e-3  # a logarithmic axis cannot show 0
+
+_LABEL_WIDTH = 45  # characters, that fit beside an axis
 
 
 def report_files(runs: list[Run], verdicts: list[str]) -> dict[str, str | bytes]:
@@ -111,7 +114,11 @@ def _convergence(runs: list[Run]) -> list[Picture]:
             markevery=[-1],
             label=run.name,
         )
-    axes.set(xscale="log", xlabel="seconds", ylabel=_progress_label(problem, moving))
+    axes.set(
+        xscale="log",
+        xlabel="seconds",
+        ylabel=textwrap.fill(_progress_label(problem, moving), _LABEL_WIDTH),
+    )
     add_legend(axes)
     return [Picture(f"{problem.command}-convergence", "Progress of the searches", figure)]
 

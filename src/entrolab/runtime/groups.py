@@ -1,19 +1,21 @@
 """Joins the processes of a run. Lightning then finds the group made, and starts no process."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 from functools import cache
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from lightning.pytorch.plugins.environments import ClusterEnvironment, SLURMEnvironment
+from lightning.pytorch.plugins.environments import ClusterEnvironment
 from torch import distributed
 
 from entrolab.runtime.cluster import Place
+from entrolab.runtime.roll_call import meetings
 
-_RUNS = count()  # of this process: a launcher's store outlives a run, and so do its keys
+_JOINING = timedelta(minutes=30)  # ranks may read their input at different speeds
+_RUNS = count()  # of this process: torchrun's store outlives a run, and so do its keys
 
 
 @contextmanager
@@ -36,8 +38,15 @@ def process_group(place: Place, accelerator: str) -> Iterator[None]:
     store: distributed.Store
     if place.launcher == "entrolab":
         store = distributed.FileStore(place.meeting_file)
+    elif place.launcher == "srun":
+        (meeting,) = meetings
+        if meeting.reserved:
+            meeting.reserved.close()
+        store = distributed.TCPStore(
+            meeting.host, meeting.port, place.ranks, place.rank == 0, _JOINING
+        )
     else:
-        store = distributed.PrefixStore(f"entrolab/{next(_RUNS)}", _launchers_store(place))
+        store = distributed.PrefixStore(f"entrolab/{next(_RUNS)}", _torchruns_store())
     backend = "cpu:gloo,cuda:nccl" if accelerator == "cuda" else "gloo"
     distributed.init_process_group(backend, store=store, rank=place.rank, world_size=place.ranks)
     try:
@@ -47,14 +56,8 @@ def process_group(place: Place, accelerator: str) -> Iterator[None]:
 
 
 @cache
-def _launchers_store(place: Place) -> distributed.Store:
-    if place.launcher == "torchrun":
-        return next(distributed.rendezvous("env://"))[0]
-    nodes = os.environ.get("SLURM_STEP_NODELIST", "127.0.0.1")
-    address = os.environ.get("MASTER_ADDR") or SLURMEnvironment.resolve_root_node_address(nodes)
-    return distributed.TCPStore(
-        address, int(os.environ["MASTER_PORT"]), place.ranks, place.rank == 0
-    )
+def _torchruns_store() -> distributed.Store:
+    return next(distributed.rendezvous("env://"))[0]
 
 
 class Joined(ClusterEnvironment):

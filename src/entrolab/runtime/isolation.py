@@ -2,10 +2,8 @@
 
 import logging
 import os
-import signal
-import threading
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 import torch
@@ -19,7 +17,6 @@ def isolated() -> Iterator[None]:
     with ExitStack() as undo:
         undo.enter_context(warnings.catch_warnings())
         warnings.filterwarnings("ignore", module=r"lightning\b")
-        warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
         for logger in map(logging.getLogger, ("lightning.pytorch", "lightning.fabric")):
             undo.callback(logger.setLevel, logger.level)
             logger.setLevel(logging.ERROR)
@@ -33,17 +30,8 @@ def isolated() -> Iterator[None]:
         yield
 
 
-@contextmanager
-def handling_signals(handler: Callable[[int, object], None]) -> Iterator[None]:
-    with ExitStack() as undo:
-        if threading.current_thread() is threading.main_thread():
-            for number in (signal.SIGINT, signal.SIGTERM):
-                undo.callback(signal.signal, number, signal.signal(number, handler))
-        yield
-
-
 def _restore_environment(saved: dict[str, str]) -> None:
-    # W&B keeps the address of its background service here, for the life of the process.
+    # A WandbLogger of the user's keeps the address of W&B's service here, for the process's life.
     for name in set(os.environ) - set(saved) - {"WANDB_SERVICE"}:
         del os.environ[name]
     os.environ.update(saved)

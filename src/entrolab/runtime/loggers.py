@@ -39,8 +39,8 @@ class RoundLogger(Logger):
     def open(self, rounds_done: int) -> None:
         """Called on rank 0, once the run can be resumed."""
 
-    def close(self, failed: bool) -> None:
-        """Called on rank 0 after the answer is saved, or has been lost."""
+    def close(self, exit_code: int) -> None:
+        """Called on rank 0 after the answer is saved, or has been lost. The code is W&B's."""
 
     def log_hyperparams(self, params: dict[str, Any] | Namespace, *_: Any, **__: Any) -> None:
         pass
@@ -71,27 +71,32 @@ class MetricsLogger(RoundLogger):
 
     def open(self, rounds_done: int) -> None:
         """Forget the rows after ``rounds_done``: those rounds were lost and will run again."""
-        header, rows = self._read()
+        header, rows = _read(self.folder)
         rows = [row for row in rows if int(row[0]) <= rounds_done]
         self._rewrite(header if rows else [], rows)
 
     def write_row(self, row: Metrics) -> None:
         if new := [name for name in row if name not in self.columns]:
-            rows = (old + ["nan"] * len(new) for old in self._read()[1])
+            rows = (old + ["nan"] * len(new) for old in _read(self.folder)[1])
             self._rewrite(self.columns + new, rows)
         with (self.folder / METRICS).open("a", newline="") as file:
             file.write(",".join(str(row.get(name, "nan")) for name in self.columns) + "\n")
-
-    def _read(self) -> tuple[list[str], list[list[str]]]:
-        """The header and the whole rows; a kill or a bad disk may have spoilt some."""
-        path = self.folder / METRICS
-        text = path.read_text("utf-8", "replace") if path.exists() else ""
-        first, *lines = text.splitlines(keepends=True) or [""]
-        header = next(csv.reader([first]))
-        rows = (line.rstrip().split(",") for line in lines if _ROW.fullmatch(line))
-        return header, [row for row in rows if len(row) == len(header)]
 
     def _rewrite(self, columns: list[str], rows: Iterable[list[str]]) -> None:
         self.columns = columns
         lines = "".join(",".join(row) + "\n" for row in rows)
         write(self.folder, {METRICS: as_csv([columns]) + lines if columns else ""})
+
+
+def last_logged_round(folder: Path) -> int:
+    return max((int(row[0]) for row in _read(folder)[1]), default=0)
+
+
+def _read(folder: Path) -> tuple[list[str], list[list[str]]]:
+    """The header and the whole rows; a kill or a bad disk may have spoilt some."""
+    path = folder / METRICS
+    text = path.read_text("utf-8", "replace") if path.exists() else ""
+    first, *lines = text.splitlines(keepends=True) or [""]
+    header = next(csv.reader([first]))
+    rows = (line.rstrip().split(",") for line in lines if _ROW.fullmatch(line))
+    return header, [row for row in rows if len(row) == len(header)]

@@ -32,6 +32,6 @@ class ProgressLogger(RoundLogger):
             self.next_line = row["seconds"] + _SECONDS_BETWEEN_LINES
             self.console.out(f"{self.command}: {row['seconds']:.0f} s, {text}", highlight=False)
 
-    def close(self, failed: bool) -> None:
+    def close(self, exit_code: int) -> None:
         if self.console.is_terminal:
             self.bar.stop()

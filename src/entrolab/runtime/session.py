@@ -2,7 +2,7 @@
 
 import os
 import secrets
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, fields, replace
 from functools import partial
@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from rich.console import Console
 
 from entrolab.data import run_folder
 from entrolab.errors import InputError, Interrupted
@@ -21,11 +22,14 @@ from entrolab.registry import problem_of
 from entrolab.runtime.checkpoints import last_good_checkpoint
 from entrolab.runtime.cluster import Place, in_callers_group, is_lead_process, launched_place
 from entrolab.runtime.groups import local_places, process_group
-from entrolab.runtime.isolation import handling_signals, isolated
+from entrolab.runtime.isolation import isolated
 from entrolab.runtime.plan import Plan
+from entrolab.runtime.stops import Overdue, Stop
 from entrolab.runtime.supervisor import Supervisor
+from entrolab.runtime.tracking import swept_run_id
 from entrolab.runtime.trainers import TRAINER_LIMITS, Hardware, assemble, choose_hardware
 from entrolab.runtime.workers import workers
+from entrolab.search.rounds import Ranks
 from entrolab.tasks.base import Task
 
 _RUN_ID_BYTES = 6
@@ -36,9 +40,7 @@ def solve(instance: Instance, options: Mapping[str, Any]) -> Result | None:
     settings = {field.name: options[field.name] for field in fields(Plan) if field.name in options}
     settings["read"] = instance.intake.lines()
     settings["dialect"] = instance.intake.record() or settings.get("dialect")
-    # A W&B sweep's agent chooses the run's id.
-    swept = os.environ.get("WANDB_RUN_ID") if os.environ.get("WANDB_SWEEP_ID") else None
-    plan = Plan(run_id=swept or secrets.token_hex(_RUN_ID_BYTES), **settings)
+    plan = Plan(run_id=swept_run_id() or secrets.token_hex(_RUN_ID_BYTES), **settings)
     folder = None if options["out"] is None else Path(options["out"])
     with own_arithmetic():
         task = problem_of(instance.command, "the instance").task()(instance)
@@ -130,9 +132,9 @@ class _Session:
             raise InputError("devices: inside a distributed program, a command runs on one device")
         with local_places(1 if launched else len(self.hardware.devices)) as (lead, *others):
             threads = max(1, torch.get_num_threads() // lead.ranks)
-            with workers([partial(self.fit, place, threads) for place in others]):
+            with workers([partial(self.fit, place, threads) for place in others]) as end_workers:
                 try:
-                    return self.fit(launched or lead, threads)
+                    return self.fit(launched or lead, threads, end_workers)
                 except OSError as error:
                     raise self._explained(error) from None
 
@@ -144,19 +146,41 @@ class _Session:
             advice = "the last checkpoint is intact, so make room and resume"
         return OSError(error.errno, f"cannot write: {os.strerror(error.errno or 0)}; {advice}")
 
-    def fit(self, place: Place, threads: int) -> Result | None:
+    def fit(
+        self, place: Place, threads: int, end_workers: Callable[[], None] = lambda: None
+    ) -> Result | None:
         self.task.open_ended = bool(self.plan.time or self.plan.rounds)
-        supervisor = Supervisor(self.task, self.plan, self.folder, self.progress)
-        with (
-            isolated(),
-            supervisor,
-            process_group(place, self.hardware.accelerator),
-            handling_signals(supervisor.on_signal),
-        ):
-            torch.set_num_threads(threads)
-            trainer = assemble(self.plan, self.hardware, place, supervisor)
-            trainer.fit(self.task, ckpt_path=self.checkpoint, weights_only=True)
-            result = supervisor.save(trainer, finished=not supervisor.signal)
-        if supervisor.signal and not place.is_worker:
-            raise Interrupted(supervisor.signal, result, self.folder)
-        return result
+        with Stop(end_workers, partial(self._farewell, place)) as stop:
+            supervisor = Supervisor(self.task, self.plan, self.folder, self.progress, stop)
+            try:
+                with supervisor, isolated(), process_group(place, self.hardware.accelerator):
+                    torch.set_num_threads(threads)
+                    self._require_same_job(place)
+                    trainer = assemble(self.plan, self.hardware, place, supervisor)
+                    trainer.fit(self.task, ckpt_path=self.checkpoint, weights_only=True)
+                    supervisor.save(trainer, finished=not supervisor.signal)
+            except (Overdue, RuntimeError):  # the second, if another rank was overdue first
+                if not stop.number:
+                    raise
+        number = stop.number or supervisor.signal
+        if number and not place.is_worker:
+            raise Interrupted(number, supervisor.answer, self.folder)
+        return supervisor.answer
+
+    def _require_same_job(self, place: Place) -> None:
+        """A launcher's tasks share one search, and would mix up different ones in silence."""
+        if place.launcher == "entrolab":
+            return
+        job = self.task.instance.digest(), self.task.open_ended, self.plan.rounds, self.plan.time
+        if len(set(Ranks(place.rank, place.ranks).gather(job))) > 1:
+            raise InputError(
+                f"the tasks of one {place.launcher} share one run, but have different inputs or "
+                "options; start separate runs as separate jobs or steps"
+            )
+
+    def _farewell(self, place: Place, number: int) -> int:
+        if place.rank:
+            return 0
+        Console(stderr=True).show_cursor()  # the progress bar has hidden it
+        print(Interrupted(number, None, self.folder).advice(), flush=True)
+        return 128 + number

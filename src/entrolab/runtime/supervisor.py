@@ -4,7 +4,6 @@ import sys
 from contextlib import ExitStack
 from dataclasses import asdict, replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from time import monotonic
 from typing import Any, Self
 
@@ -17,10 +16,14 @@ from entrolab.problems.results import Result
 from entrolab.runtime.loggers import MetricsLogger, RoundLogger
 from entrolab.runtime.plan import Plan
 from entrolab.runtime.progress import ProgressLogger
-from entrolab.runtime.tracking import WandbRunLogger
+from entrolab.runtime.stops import PATIENCE, Stop
+from entrolab.runtime.tracking import WandbRunLogger, tracking_mode
 from entrolab.tasks.base import Task
 
-_FIRST_INTERVAL = 5.0
+_FIRST_INTERVAL = 5.0  # seconds
+_LONG_ROUND = PATIENCE / 2
+_SAVING_SHARE = 0.1  # of the time, that saving after long rounds may take
+_FAILED, _KILLED = 1, 255  # exit codes, as W&B reads them
 
 
 class Supervisor(Checkpoint):
@@ -30,19 +33,21 @@ class Supervisor(Checkpoint):
     Use it as a context manager, which closes its ``loggers``.
     """
 
-    def __init__(self, task: Task[Result], plan: Plan, folder: Path | None, progress: bool) -> None:
-        self.task, self.plan, self.folder = task, plan, folder
-        self.received = self.signal = 0  # by this rank, and as agreed by all
+    def __init__(
+        self, task: Task[Result], plan: Plan, folder: Path | None, progress: bool, stop: Stop
+    ) -> None:
+        self.task, self.plan, self.folder, self.stop = task, plan, folder, stop
+        self.signal = 0  # as agreed by all ranks
+        self.answer: Result | None = None  # the last that was saved
         self.started: float | None = None
-        self.saved_at = plan.seconds
+        self.saved_at = self.round_began = plan.seconds
+        self.saving_took = 0.0
         self.rounds_seen = 0
-        self.resources = ExitStack()
         self.opened: list[RoundLogger] = []
         self.loggers: list[RoundLogger] = [MetricsLogger(folder)] if folder else []
         self.wandb, command = None, task.instance.command
-        if folder or plan.wandb == "online":
-            place = folder or self.resources.enter_context(TemporaryDirectory(prefix=f"{command}-"))
-            self.wandb = WandbRunLogger(plan, Path(place), command)
+        if (folder or plan.wandb == "online") and tracking_mode(plan) != "disabled":
+            self.wandb = WandbRunLogger(plan, folder, command, stop.has_run_out)
             self.loggers.append(self.wandb)
         if progress:
             self.loggers.append(ProgressLogger(command, plan))
@@ -51,15 +56,16 @@ class Supervisor(Checkpoint):
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
-        with self.resources:
+        self.stop.call_off()
+        exit_code = 0
+        if error or not (self.answer and self.answer.status == "finished"):
+            exit_code = _KILLED if self.signal or self.stop.number else _FAILED
+        with ExitStack() as closing:
             for logger in self.opened:
-                self.resources.callback(logger.close, failed=error is not None)
+                closing.callback(logger.close, exit_code)
 
     def seconds(self) -> float:
         return self.plan.seconds + (monotonic() - self.started if self.started else 0.0)
-
-    def on_signal(self, number: int, frame: object) -> None:
-        self.received = number
 
     def on_fit_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self.rounds_seen = self.task.rounds
@@ -91,7 +97,9 @@ class Supervisor(Checkpoint):
         if self.task.rounds == self.rounds_seen:
             return
         self.rounds_seen = self.task.rounds
-        signals, clocks = zip(*self.task.ranks.gather((self.received, self.seconds())), strict=True)
+        signals, clocks, due = zip(
+            *self.task.ranks.gather((self.stop.number, self.seconds(), self._is_due())), strict=True
+        )
         self.signal, seconds = max(signals), clocks[0]
         logged = {name: float(value) for name, value in trainer.callback_metrics.items()}
         for logger in self.opened:
@@ -99,25 +107,31 @@ class Supervisor(Checkpoint):
             logger.end_round(self.task.rounds, seconds)
         if self.signal or self.plan.is_spent(self.task.rounds, seconds):
             trainer.should_stop = True
-        elif self.folder and seconds - self.saved_at >= self._interval():
-            self.saved_at = seconds
+        elif due[0]:
             self.save(trainer, finished=False)
+            self.saved_at, self.saving_took = seconds, self.seconds() - seconds
+        self.round_began = self.seconds()
 
-    def _interval(self) -> float:
-        """Early checkpoints come sooner, so that a kill never costs most of a run."""
-        return min(self.plan.checkpoint_every, max(_FIRST_INTERVAL, self.saved_at))
+    def _is_due(self) -> bool:
+        """Early saves come sooner, so that a kill never costs most of a run. A long round is saved
+        at once, since a signal may not wait for the next."""
+        now = self.seconds()
+        interval = min(self.plan.checkpoint_every, max(_FIRST_INTERVAL, self.saved_at))
+        if now - self.round_began > _LONG_ROUND:
+            interval = min(interval, self.saving_took / _SAVING_SHARE)
+        return now - self.saved_at >= interval
 
-    def save(self, trainer: Trainer, finished: bool) -> Result | None:
-        """Write the checkpoint, then the answer so far. Called on all ranks; rank 0 gets it."""
+    def save(self, trainer: Trainer, finished: bool) -> None:
+        """Write the checkpoint, then the answer so far. Called on all ranks; rank 0 keeps it."""
         if self.folder:
             self._checkpoint(trainer)
         if not trainer.is_global_zero:
-            return None
+            return
         try:
             answer = self.task.result(final=finished)
         except NoAnswer as error:
             if not finished:
-                return None
+                return
             more = f"entrolab resume {self.folder} --time 60" if self.folder else "more time"
             raise NoAnswer(f"{error}; try {more}") from None
         result = replace(
@@ -129,16 +143,18 @@ class Supervisor(Checkpoint):
         )
         if self.folder and self.task.rounds >= self.plan.answered:
             files = {run_folder.RESULT: result.record(), run_folder.CONFIG: self._config()}
-            run_folder.write(self.folder, result.files() | files)
+            files = result.files() | files
+            with self.stop.shielded():
+                run_folder.write(self.folder, files)
+        self.answer = result
         if self.wandb:
             self.wandb.summarise(result.record())
         if self.folder and finished:
             self._present(self.folder)
-        return result
 
     def _present(self, folder: Path) -> None:
         """The run's own figures and tables, and any files that were asked for."""
-        wandb = self.wandb if self.wandb and self.wandb.active else None
+        wandb = self.wandb
         if not (wandb or self.task.draws):
             return
         from entrolab.reporting.page import Presentation
@@ -159,7 +175,8 @@ class Supervisor(Checkpoint):
 
     def _checkpoint(self, trainer: Trainer) -> None:
         assert self.folder
-        trainer.save_checkpoint(self.folder / run_folder.CHECKPOINT, weights_only=False)
+        with self.stop.shielded():
+            trainer.save_checkpoint(self.folder / run_folder.CHECKPOINT, weights_only=False)
 
     def _config(self) -> dict[str, Any]:
         """The options that repeat what has been done: the rounds, not the time they took."""

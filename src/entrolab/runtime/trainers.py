@@ -50,7 +50,7 @@ def choose_hardware(task: Task[Result], plan: Plan) -> Hardware:
     if accelerator in ("cuda", "gpu") and devices == 1 and in_callers_group():
         devices = [torch.cuda.current_device()]
     arguments = {"devices": devices} | given | {"accelerator": accelerator, "num_nodes": 1}
-    arguments |= {"strategy": given.get("strategy", "ddp"), "logger": False}
+    arguments |= {"strategy": _strategy(given), "logger": False}
     arguments["callbacks"] = _listed(given.get("callbacks"))  # a Trainer adds to the list it gets
     with isolated():
         trainer = _trainer(arguments, Place())
@@ -63,11 +63,8 @@ def assemble(plan: Plan, hardware: Hardware, place: Place, supervisor: Superviso
     device = hardware.devices[place.local_rank % len(hardware.devices)]
     arguments: dict[str, Any] = {"max_epochs": -1, "default_root_dir": supervisor.folder, **_QUIET}
     arguments |= given
-    if place.ranks > 1 and given.get("strategy", "auto") in ("auto", "ddp"):
-        arguments["strategy"] = DDPStrategy(broadcast_buffers=False)  # ranks compute equal ones
-    elif place.ranks == 1:
-        arguments["strategy"] = "auto"
     arguments |= {
+        "strategy": _strategy(given) if place.ranks > 1 else "auto",
         "accelerator": hardware.accelerator,
         "devices": 1 if hardware.accelerator == "cpu" else [device],
         "num_nodes": place.ranks,
@@ -79,6 +76,19 @@ def assemble(plan: Plan, hardware: Hardware, place: Place, supervisor: Superviso
     # Lightning's SIGTERM handler broadcasts from inside the handler, which can hang the ranks.
     trainer._signal_connector.register_signal_handlers = lambda: None  # type: ignore[method-assign]
     return trainer
+
+
+class _StartedDDP(DDPStrategy):
+    """For processes that are running already. Lightning refuses its launcher in a notebook."""
+
+    def _configure_launcher(self) -> None:
+        pass
+
+
+def _strategy(given: dict[str, Any]) -> object:
+    if given.get("strategy", "auto") in ("auto", "ddp"):
+        return _StartedDDP(broadcast_buffers=False)  # ranks compute equal ones
+    return given["strategy"]
 
 
 def _trainer(arguments: dict[str, Any], place: Place) -> Trainer:

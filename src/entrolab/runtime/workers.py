@@ -1,7 +1,8 @@
 """The other ranks of a run on one machine.
 
 Lightning's own launcher runs the user's whole script again for each rank, which a notebook or a
-function call cannot allow. These workers are sent the job instead, and die with their parent.
+function call cannot allow. These workers are sent the job instead, with any code that the
+caller has defined for it, and die with their parent.
 """
 
 import gc
@@ -14,6 +15,8 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
+import cloudpickle
+
 from entrolab.errors import WorkerLost
 
 IMPORT_ALLOCATIONS = 200_000
@@ -24,8 +27,8 @@ _DYING_SECONDS = 0.2  # a worker's connection breaks just before its end is know
 
 
 @contextmanager
-def workers(jobs: Sequence[Callable[[], object]]) -> Iterator[None]:
-    """Run each job in a new process, for the length of the block."""
+def workers(jobs: Sequence[Callable[[], object]]) -> Iterator[Callable[[], None]]:
+    """Run each job in a new process, for the length of the block. Gives a way to end them."""
     environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
     processes = [
         subprocess.Popen(
@@ -38,16 +41,22 @@ def workers(jobs: Sequence[Callable[[], object]]) -> Iterator[None]:
         for _ in jobs
     ]
     over = threading.Event()
+
+    def end() -> None:
+        over.set()
+        for process in processes:
+            process.kill()
+
     for process in processes:
         threading.Thread(target=_watch, args=(process, over), daemon=True).start()
     try:
         for process, job in zip(processes, jobs, strict=True):
             assert process.stdin
-            process.stdin.write(pickle.dumps(pickle.dumps(job)))  # received first, loaded later
+            process.stdin.write(pickle.dumps(cloudpickle.dumps(job)))  # loaded once it is whole
             process.stdin.flush()
         if not all(process.stdout and process.stdout.read(1) for process in processes):
             raise WorkerLost
-        yield
+        yield end
     except (RuntimeError, BrokenPipeError) as error:
         if processes:
             time.sleep(_DYING_SECONDS)
@@ -55,9 +64,8 @@ def workers(jobs: Sequence[Callable[[], object]]) -> Iterator[None]:
             raise WorkerLost from error
         raise
     finally:
-        over.set()
+        end()
         for process in processes:
-            process.kill()
             with suppress(BrokenPipeError):
                 process.communicate()
 

@@ -83,9 +83,14 @@ class Task(LightningModule, ABC, Generic[Answer]):
     def load_search_state(self, state: State) -> None: ...
 
     def result(self, final: bool = True) -> Answer:
-        """The answer so far. One that is not ``final`` may trade precision for speed."""
+        """The answer so far. One that is not ``final`` may trade precision for speed.
+
+        Its status is "interrupted" until the task's own stopping rule is met.
+        """
         with own_arithmetic():
             answer = self.answer(final).in_units(self.instance.units)
+        if not (self.optimal() or self.settled()):
+            answer = replace(answer, status="interrupted")
         return replace(answer, rounds=self.rounds, read=self.instance.intake.lines())
 
     def done(self) -> bool:
@@ -147,7 +152,12 @@ class Task(LightningModule, ABC, Generic[Answer]):
     def load_from_checkpoint(
         cls, checkpoint_path: str | Path | IO[bytes], *args: Any, **kwargs: Any
     ) -> Self:
-        """As in Lightning. The inputs come from the checkpoint, and no file is read again."""
+        """As in Lightning. The inputs come from the checkpoint, and no file is read again.
+
+        None can be changed. A ``simulator`` must be given again, since no file holds code.
+        """
+        for name in sorted(kwargs.keys() - {"map_location", "strict", "weights_only", "simulator"}):
+            raise InputError(f"{name}: a checkpoint's state is of its own inputs; make a new task")
         return super().load_from_checkpoint(checkpoint_path, *args, restoring=True, **kwargs)
 
 
@@ -163,7 +173,10 @@ def instance_of(
         return args[0]
     given = options.named(args, kwargs)
     if given.pop("restoring", False):
-        return kind.restored(to_arrays(given))
+        try:
+            return kind.restored(to_arrays(given))
+        except (TypeError, KeyError) as error:
+            raise InputError(f"the checkpoint is not one of {kind.command}") from error
     for name in sorted(given.keys() & _FOR_THE_TRAINER):
         raise InputError(f"{name} is an option of the command; a task leaves that to its Trainer")
     return posed(pose, options.checked(given))

@@ -78,11 +78,16 @@ class MiTask(TrainedTask[MiResult, Mixtures, TableData]):
         self.rounds = self.fruitless = 0
 
     def use_data(self, data: object) -> None:
-        """Other samples than the task's own start it afresh."""
+        """Its samples replace the task's own, until it has learnt from those."""
         if not isinstance(data, TableData):
             raise InputError("MiTask learns from a TableData, of entrolab.data.modules")
         instance = replace(MiInstance.of(data.samples, data.intake), **self.run_options)
         if not hasattr(self, "instance") or self.instance.differences(instance.saved()):
+            if self.rounds:
+                raise InputError(
+                    "this MiTask has learnt from other samples, and holds out its own folds to "
+                    "validate on; make a new one for these"
+                )
             self._build(instance)
         self.data = data
 

@@ -1,7 +1,8 @@
 """The base of the tasks that search in rounds."""
 
+import warnings
 from collections.abc import Callable, Iterator
-from itertools import count
+from itertools import repeat
 
 import torch
 from lightning.fabric.utilities.exceptions import MisconfigurationException
@@ -11,7 +12,7 @@ from torch.utils.data import DataLoader, IterableDataset
 from entrolab.hardware.tensors import own_arithmetic
 from entrolab.problems.instance import Instance
 from entrolab.search.rounds import Metrics, Search, State
-from entrolab.tasks.base import Answer, Task
+from entrolab.tasks.base import Answer, Checkpoint, Task
 
 
 class SearchTask(Task[Answer]):
@@ -37,10 +38,20 @@ class SearchTask(Task[Answer]):
     def search_round(self) -> Metrics:
         return self.search.advance()
 
-    def training_step(self, batch: int, batch_idx: int) -> None:
+    def on_train_batch_start(self, batch: object, batch_idx: int) -> int | None:
+        """A Trainer with a minimum stops only after an epoch, and this one has no end."""
+        if not isinstance(batch, _Round):
+            raise MisconfigurationException(f"{type(self).__name__} has no use for a DataLoader")
+        trainer = self.trainer
+        return (
+            -1 if trainer.should_stop and trainer.global_step >= (trainer.min_steps or 0) else None
+        )
+
+    def training_step(self, batch: object, batch_idx: int) -> None:
         torch.set_num_threads(1 if self.search.small_tensors else self.ranks.threads)
         try:
-            with own_arithmetic():
+            with own_arithmetic(), warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
                 metrics = self.search_round()
         finally:
             torch.set_num_threads(self.ranks.threads)
@@ -49,11 +60,18 @@ class SearchTask(Task[Answer]):
         self.end_round(metrics)
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
-        return _Placeholder([self.placeholder], {})
+        return _Placeholder([self.placeholder], {"lr": 0.0})
 
-    def train_dataloader(self) -> DataLoader[int]:
+    def train_dataloader(self) -> DataLoader[object]:
         # With no generator of its own, a loader draws from torch's global one.
         return DataLoader(_Rounds(), batch_size=None, generator=torch.Generator())
+
+    def on_load_checkpoint(self, checkpoint: Checkpoint) -> None:
+        """The one epoch goes on, though the Trainer that stopped has counted it as done."""
+        super().on_load_checkpoint(checkpoint)
+        epochs = checkpoint.get("loops", {}).get("fit_loop", {}).get("epoch_progress", {})
+        for counts in epochs.values():
+            counts |= {"ready": 1, "started": 1, "processed": 0, "completed": 0}
 
     def settled(self) -> bool:
         return self.search.settled()
@@ -75,9 +93,13 @@ class SearchTask(Task[Answer]):
         self.search.load(state)
 
 
-class _Rounds(IterableDataset[int]):
-    def __iter__(self) -> Iterator[int]:
-        return count()
+class _Round:
+    """Stands in for a batch."""
+
+
+class _Rounds(IterableDataset[object]):
+    def __iter__(self) -> Iterator[_Round]:
+        return repeat(_Round())
 
 
 class _Placeholder(torch.optim.Optimizer):

@@ -266,13 +266,19 @@ class Table:
         return self if rows.all() and columns.all() else self.part(rows, columns)
 
 
+def densely(data: Any) -> Any:
+    """A tensor or a sparse matrix as an array, and anything else as it is."""
+    if hasattr(data, "detach"):
+        return data.detach().cpu().to_dense().double().numpy()
+    return data.toarray() if hasattr(data, "toarray") else data
+
+
 def _as_frame(data: Any, source: str) -> "pd.DataFrame":
     import pandas as pd
 
-    if hasattr(data, "detach"):  # a tensor
-        data = data.detach().cpu().to_dense().double().numpy()
-    if hasattr(data, "toarray"):  # a sparse matrix
-        data = data.toarray()
+    data = densely(data)
+    if isinstance(data, dict):
+        data = {name: densely(column) for name, column in data.items()}
     if isinstance(data, pd.Series) and data.index.nlevels > 1:  # as from value_counts
         data = data.rename("count").reset_index(allow_duplicates=True)
     if isinstance(data, np.ndarray):

@@ -103,7 +103,10 @@ def _plane(runs: list[Run], units: str) -> Figure:
         plane.plot(
             rate, relevance, ".-", color=colour, ms=2.5, lw=1, drawstyle=style, label=run.name
         )
-        plane.fill_between(rate, relevance, upper, color=colour, alpha=0.12, lw=0)
+        band = rate, relevance, upper
+        if result["deterministic"]:
+            band = rate.repeat(2)[1:], relevance.repeat(2)[:-1], upper.repeat(2)[1:]
+        plane.fill_between(*band, color=colour, alpha=0.12, lw=0)
         ends = scale * np.reshape(result["segments"], (-1, 2))
         lines = np.stack([ends, np.interp(ends, rate, relevance)], axis=-1)
         plane.add_collection(LineCollection(list(lines), colors=colour, linewidths=5, alpha=0.45))

@@ -135,8 +135,6 @@ def pose_capacity(
     intake = Intake.of(run, channel)
     fields = _read_channel(channel, limits, intake)
     fields |= limits | {"dark_current": dark_current, "nonnegative": nonnegative}
-    if callable(channel) and run["devices"] > 1:
-        raise InputError("with several devices, pass the simulator as FILE.py:NAME")
     model = _channel(**fields)
     if dark_current and not isinstance(model, PoissonChannel):
         raise InputError("only the Poisson channel has a dark current")
