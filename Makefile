@@ -6,7 +6,7 @@ OUT := runs/ingleton-$(shell date +%Y%m%d-%H%M%S)
 TESTS ?= not slow
 PAPERS := runs/reproduce
 
-.PHONY: setup run test lint api reproduce
+.PHONY: setup run test gpu lint api reproduce
 
 run: setup
 	$(BIN)/entrolab ingleton --out $(OUT)
@@ -24,6 +24,12 @@ setup: .venv/installed
 # Each test process gets one thread, since there is one process per core.
 test: setup
 	OMP_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses auto --maxprocesses 4 -m "$(TESTS)"
+
+# With the CUDA build of torch: see docs/devices.md.
+gpu: setup
+	$(BIN)/python -c 'import sys, torch; sys.exit(0 if torch.cuda.is_available() else "torch sees no GPU")'
+	$(BIN)/pytest --quiet tests/gpu
+	$(BIN)/python benchmarks/gpu.py
 
 # Runs that have finished are not repeated, and one that was stopped goes on.
 reproduce: setup

@@ -1,9 +1,13 @@
-"""Throughput on two one-thread processes against one; and, with a GPU, against the paper's loop.
+"""Throughput on two one-thread CPU processes against one.
 
-Usage: python benchmarks/devices.py, on an idle machine.
+Usage: python benchmarks/devices.py [WORD...], on an idle machine. Words choose among the cases.
+
+Each figure is the median of three pairs of runs, taken in turn. It leaves out the first round,
+which loads the compiled kernels, and the final answer, which one process computes.
 """
 
 import os
+import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -11,13 +15,11 @@ os.environ["OMP_NUM_THREADS"] = "1"
 
 import networkx as nx
 import numpy as np
-import torch
-from entropic import papers_loop
 
 import entrolab
 
 GRAPH = nx.to_scipy_sparse_array(nx.gnm_random_graph(30_000, 120_000, seed=0))
-TABLE = np.random.default_rng(0).dirichlet(np.ones(200 * 60)).reshape(200, 60)
+TABLE = np.random.default_rng(0).dirichlet(np.ones(400 * 80)).reshape(400, 80)
 SAMPLES = np.random.default_rng(0).normal(size=(20_000, 6)).cumsum(axis=1)
 NO_CODE = {
     "sources": {"A": 8, "B": 8},
@@ -27,27 +29,18 @@ NO_CODE = {
 # Some searches share out a fixed round. In the others each process does a round's worth of its own.
 SHARED, EACH = 1, 2
 CASES = {
-    "ingleton, alphabet 8": (
-        entrolab.ingleton,
-        {"alphabet": 8, "population": 1024, "rounds": 24},
-        SHARED,
-    ),
-    "ingleton, defaults": (entrolab.ingleton, {"rounds": 40}, SHARED),
-    "target, alphabet 8": (
-        entrolab.target,
-        {"spec": "vamos-ray", "alphabet": 8, "population": 1024, "rounds": 24},
-        SHARED,
-    ),
-    "inner-bound": (entrolab.inner_bound, {"rounds": 14}, SHARED),
+    "ingleton": (entrolab.ingleton, {"rounds": 170}, SHARED),
+    "target": (entrolab.target, {"spec": "vamos-ray", "rounds": 130}, SHARED),
+    "inner-bound": (entrolab.inner_bound, {"rounds": 36}, SHARED),
+    "bottleneck": (entrolab.bottleneck, {"table": TABLE}, SHARED),
     "capacity": (
         entrolab.capacity,
-        {"channel": "gaussian", "snr_db": [20, 10], "rounds": 20},
+        {"channel": "gaussian", "snr_db": [20, 10], "rounds": 110},
         EACH,
     ),
-    "mi": (entrolab.mi, {"table": SAMPLES, "x": [0, 1, 2], "y": [3, 4, 5], "rounds": 12}, EACH),
-    "bottleneck": (entrolab.bottleneck, {"table": TABLE}, SHARED),
-    "decode": (entrolab.decode, {"graph": GRAPH, "rounds": 12}, EACH),
-    "code": (entrolab.code, {"problem": NO_CODE, "rounds": 12}, EACH),
+    "mi": (entrolab.mi, {"table": SAMPLES, "x": [0, 1, 2], "y": [3, 4, 5], "rounds": 36}, EACH),
+    "decode": (entrolab.decode, {"graph": GRAPH, "rounds": 40}, EACH),
+    "code": (entrolab.code, {"problem": NO_CODE, "rounds": 60}, EACH),
 }
 
 
@@ -57,29 +50,20 @@ def logged(function, **options):
         return np.genfromtxt(Path(folder) / "metrics.csv", delimiter=",", names=True)
 
 
-def scaling():
-    print("| Command | Seconds on 1 | Seconds on 2 | Work on 2 | Throughput |")
-    for name, (function, options, work) in CASES.items():
-        # The first round loads the compiled kernels.
-        runs = (
-            logged(function, devices=n, trainer={"accelerator": "cpu"}, **options) for n in (1, 2)
-        )
-        one, two = (run["seconds"][-1] - run["seconds"][0] for run in runs)
-        print(f"| {name} | {one:.1f} | {two:.1f} | {work}× | {work * one / two:.2f}× |", flush=True)
+def seconds(function, devices, options):
+    run = logged(function, devices=devices, trainer={"accelerator": "cpu"}, **options)
+    return np.ptp(run["seconds"])
 
 
-def gpu():
-    papers_loop(100, device="cuda")
-    paper = 3000 / papers_loop(3000, device="cuda")
-    run = logged(entrolab.ingleton, time=20)
-    rate = np.ptp(run["restart_steps"][1:]) / np.ptp(run["seconds"][1:])
-    print(
-        f"{torch.cuda.get_device_name()}: {rate:,.0f} restart-steps/s against the paper's "
-        f"{paper:,.0f}, which is {rate / paper:,.0f} times"
-    )
+def main(words):
+    print("| Command | Seconds on 1 | Seconds on 2 | Work on 2 | Throughput | Range |")
+    for name in words or CASES:
+        function, options, work = CASES[name]
+        one, two = np.array([[seconds(function, n, options) for n in (1, 2)] for _ in range(3)]).T
+        low, middle, high = np.sort(work * one / two)
+        times = f"{np.median(one):.1f} | {np.median(two):.1f}"
+        print(f"| {name} | {times} | {work}× | {middle:.2f}× | {low:.2f}–{high:.2f} |", flush=True)
 
 
 if __name__ == "__main__":
-    scaling()
-    if torch.cuda.is_available():
-        gpu()
+    main(sys.argv[1:])

@@ -30,7 +30,8 @@ from entrolab.problems.mi.result import MiResult
 from entrolab.problems.questions.instance import pose_check, pose_optimize
 from entrolab.problems.questions.result import CheckResult, OptimizeResult
 from entrolab.problems.results import Result
-from entrolab.runtime.cluster import is_lead_process
+from entrolab.runtime.cluster import is_lead_process, launched_place
+from entrolab.runtime.workers import started_early
 
 Inputs = ParamSpec("Inputs")
 Answer = TypeVar("Answer", bound=Result)
@@ -62,9 +63,10 @@ def solving(
 def _solve(instance: Instance, options: dict[str, Any]) -> Result | None:
     started = monotonic()
     if (result := instance.answer_at_once()) is None:
-        from entrolab.runtime.session import solve  # only now, since it imports torch
+        with started_early(0 if launched_place() else options["devices"] - 1):
+            from entrolab.runtime.session import solve  # only now, since it imports torch
 
-        return solve(instance, options)
+            return solve(instance, options)
     folder = None if options["out"] is None else Path(options["out"])
     seconds = monotonic() - started
     result = replace(result, solve_seconds=seconds, out=folder, read=instance.intake.lines())

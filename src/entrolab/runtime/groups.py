@@ -8,11 +8,16 @@ from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
+import torch
 from lightning.pytorch.plugins.environments import ClusterEnvironment
+from lightning.pytorch.strategies import DDPStrategy
 from torch import distributed
 
 from entrolab.runtime.cluster import Place
 from entrolab.runtime.roll_call import meetings
+from entrolab.runtime.workers import Team
+from entrolab.search.rounds import through_torch
 
 _JOINING = timedelta(minutes=30)  # ranks may read their input at different speeds
 _RUNS = count()  # of this process: torchrun's store outlives a run, and so do its keys
@@ -58,6 +63,32 @@ def process_group(place: Place, accelerator: str) -> Iterator[None]:
 @cache
 def _torchruns_store() -> distributed.Store:
     return next(distributed.rendezvous("env://"))[0]
+
+
+class StartedDDP(DDPStrategy):
+    """DDP for processes that are running already, with a ``team`` if entrolab has started them."""
+
+    def __init__(self, team: Team | None) -> None:
+        # Ranks compute equal buffers.
+        super().__init__(broadcast_buffers=False, gradient_as_bucket_view=True)
+        self.team, self.exchange = team, team.gather if team else through_torch
+
+    def _configure_launcher(self) -> None:
+        """None: Lightning refuses its own in a notebook."""
+
+    def configure_ddp(self) -> None:
+        super().configure_ddp()
+        if self.team and self.root_device.type == "cpu":
+            self.model.register_comm_hook(self.team, _averaged)  # type: ignore[union-attr,operator]
+
+
+def _averaged(team: Team, bucket: distributed.GradBucket) -> torch.futures.Future[torch.Tensor]:
+    gradients = bucket.buffer()
+    parts = team.gather(gradients.numpy())
+    np.divide(sum(parts[1:], parts[0]), len(parts), out=gradients.numpy())
+    done = torch.futures.Future[torch.Tensor]()
+    done.set_result(gradients)
+    return done
 
 
 class Joined(ClusterEnvironment):

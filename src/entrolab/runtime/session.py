@@ -2,7 +2,7 @@
 
 import os
 import secrets
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, fields, replace
 from functools import partial
@@ -28,7 +28,7 @@ from entrolab.runtime.stops import Overdue, Stop
 from entrolab.runtime.supervisor import Supervisor
 from entrolab.runtime.tracking import swept_run_id
 from entrolab.runtime.trainers import TRAINER_LIMITS, Hardware, assemble, choose_hardware
-from entrolab.runtime.workers import workers
+from entrolab.runtime.workers import Team, workers
 from entrolab.search.rounds import Ranks
 from entrolab.tasks.base import Task
 
@@ -132,9 +132,9 @@ class _Session:
             raise InputError("devices: inside a distributed program, a command runs on one device")
         with local_places(1 if launched else len(self.hardware.devices)) as (lead, *others):
             threads = max(1, torch.get_num_threads() // lead.ranks)
-            with workers([partial(self.fit, place, threads) for place in others]) as end_workers:
+            with workers([partial(self.fit, place, threads) for place in others]) as team:
                 try:
-                    return self.fit(launched or lead, threads, end_workers)
+                    return self.fit(launched or lead, threads, team)
                 except OSError as error:
                     raise self._explained(error) from None
 
@@ -146,17 +146,15 @@ class _Session:
             advice = "the last checkpoint is intact, so make room and resume"
         return OSError(error.errno, f"cannot write: {os.strerror(error.errno or 0)}; {advice}")
 
-    def fit(
-        self, place: Place, threads: int, end_workers: Callable[[], None] = lambda: None
-    ) -> Result | None:
+    def fit(self, place: Place, threads: int, team: Team) -> Result | None:
         self.task.open_ended = bool(self.plan.time or self.plan.rounds)
-        with Stop(end_workers, partial(self._farewell, place)) as stop:
+        with Stop(team.end_workers, partial(self._farewell, place)) as stop:
             supervisor = Supervisor(self.task, self.plan, self.folder, self.progress, stop)
             try:
                 with supervisor, isolated(), process_group(place, self.hardware.accelerator):
                     torch.set_num_threads(threads)
                     self._require_same_job(place)
-                    trainer = assemble(self.plan, self.hardware, place, supervisor)
+                    trainer = assemble(self.plan, self.hardware, place, team, supervisor)
                     trainer.fit(self.task, ckpt_path=self.checkpoint, weights_only=True)
                     supervisor.save(trainer, finished=not supervisor.signal)
             except (Overdue, RuntimeError):  # the second, if another rank was overdue first

@@ -5,16 +5,16 @@ from typing import Any, NamedTuple
 import torch
 from lightning import Trainer
 from lightning.fabric.utilities.exceptions import MisconfigurationException
-from lightning.pytorch.strategies import DDPStrategy
 
 from entrolab.errors import InputError
 from entrolab.problems.results import Result
 from entrolab.runtime.checkpoints import AtomicCheckpointIO
 from entrolab.runtime.cluster import Place, in_callers_group, launched_place
-from entrolab.runtime.groups import Joined
+from entrolab.runtime.groups import Joined, StartedDDP
 from entrolab.runtime.isolation import isolated
 from entrolab.runtime.plan import Plan
 from entrolab.runtime.supervisor import Supervisor
+from entrolab.runtime.workers import Team
 from entrolab.tasks.base import Task
 from entrolab.tasks.searching import SearchTask
 
@@ -57,14 +57,16 @@ def choose_hardware(task: Task[Result], plan: Plan) -> Hardware:
     return Hardware(trainer.strategy.root_device.type, trainer.device_ids)
 
 
-def assemble(plan: Plan, hardware: Hardware, place: Place, supervisor: Supervisor) -> Trainer:
+def assemble(
+    plan: Plan, hardware: Hardware, place: Place, team: Team, supervisor: Supervisor
+) -> Trainer:
     """The Trainer of the process at ``place``, with the user's callbacks and loggers first."""
     given = plan.trainer
     device = hardware.devices[place.local_rank % len(hardware.devices)]
     arguments: dict[str, Any] = {"max_epochs": -1, "default_root_dir": supervisor.folder, **_QUIET}
     arguments |= given
     arguments |= {
-        "strategy": _strategy(given) if place.ranks > 1 else "auto",
+        "strategy": _strategy(given, team if team.pipes else None) if place.ranks > 1 else "auto",
         "accelerator": hardware.accelerator,
         "devices": 1 if hardware.accelerator == "cpu" else [device],
         "num_nodes": place.ranks,
@@ -75,19 +77,14 @@ def assemble(plan: Plan, hardware: Hardware, place: Place, supervisor: Superviso
     trainer = _trainer(arguments, place)
     # Lightning's SIGTERM handler broadcasts from inside the handler, which can hang the ranks.
     trainer._signal_connector.register_signal_handlers = lambda: None  # type: ignore[method-assign]
+    # So does its loop, at every step, which also makes the host wait for a GPU.
+    trainer.fit_loop.epoch_loop._broadcast_sigterm_tensor = lambda: None  # type: ignore[method-assign]
     return trainer
 
 
-class _StartedDDP(DDPStrategy):
-    """For processes that are running already. Lightning refuses its launcher in a notebook."""
-
-    def _configure_launcher(self) -> None:
-        pass
-
-
-def _strategy(given: dict[str, Any]) -> object:
+def _strategy(given: dict[str, Any], team: Team | None = None) -> object:
     if given.get("strategy", "auto") in ("auto", "ddp"):
-        return _StartedDDP(broadcast_buffers=False)  # ranks compute equal ones
+        return StartedDDP(team)
     return given["strategy"]
 
 

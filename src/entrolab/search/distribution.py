@@ -172,15 +172,24 @@ class DistributionSearch(Search[Answer]):
             winners = [w for w in winners[:1] if values[w] < to_beat]
         finalists = winners[: SETTINGS.finalists] if ended else []
 
+        logits = {row: self._logits(row - rows.start) for row in winners if row in rows}
+        mine = list(logits)
+        if len(winners) > 1:  # all the finalists may have descended on one rank
+            logits = dict(self.ranks.joined(list(logits.items())))
+            costs = [self.objective.finalist_cost if row in finalists else 1 for row in winners]
+            mine = [winners[job] for job in self.ranks.my_jobs(costs)]
+
         def judged(row: int) -> tuple[int, Finding]:
-            assert self.cohort
-            pmf = to_pmf(self.cohort.logits(row - rows.start)).reshape(generation.shape)
+            pmf = to_pmf(logits[row]).reshape(generation.shape)
             return row, self._judge(pmf, generation.ratio, row in finalists, breeds)
 
-        mine = in_threads(judged, [row for row in winners if row in rows], self.ranks.threads)
-        findings = dict(self.ranks.joined(mine))
+        findings = dict(self.ranks.joined(in_threads(judged, mine, self.ranks.threads)))
         for row in winners:
             self._admit(findings[row])
+
+    def _logits(self, row: int) -> Array:
+        assert self.cohort
+        return self.cohort.logits(row)
 
     def _judge(self, pmf: Array, ratio: Ratio, finalist: bool, breeds: bool) -> Finding:
         found = raw = Candidate.of(pmf, ratio)

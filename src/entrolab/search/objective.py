@@ -40,6 +40,7 @@ class Objective(ABC, Generic[Answer]):
     """Says what restarts descend, what their winners are worth, and what the answer is."""
 
     smallest_alphabet: ClassVar[int] = 2  # that is worth searching first
+    finalist_cost: ClassVar[float] = 5  # of judging one, against another winner
 
     @abstractmethod
     def ratio(self, generation: int) -> Ratio:

@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from math import isfinite
+from operator import le
 from typing import ClassVar
 
 import numpy as np
@@ -181,4 +183,4 @@ class Networks(Parametrisation):
 
 
 def _can_seed(parent: Candidate, shape: Shape) -> bool:
-    return bool(np.isfinite(parent.value) and np.all(np.less_equal(parent.pmf.shape, shape)))
+    return isfinite(parent.value) and all(map(le, parent.pmf.shape, shape))

@@ -1,6 +1,7 @@
 """A search that advances in rounds, on one process or several. Imports no torch."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
@@ -22,6 +23,19 @@ def stream(seed: int, *key: int) -> np.random.Generator:
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=key))
 
 
+def through_torch(part: Part, everywhere: bool) -> list[Part]:
+    """Gathers in the default process group: on rank 0, and perhaps on the others."""
+    from torch import distributed
+
+    parts = [part] * distributed.get_world_size()
+    if everywhere:
+        distributed.all_gather_object(parts, part)
+        return parts
+    leads = distributed.get_rank() == 0
+    distributed.gather_object(part, parts if leads else None)
+    return parts if leads else []
+
+
 @dataclass(frozen=True)
 class Ranks:
     """The processes that share a search, as one of them sees them."""
@@ -30,6 +44,7 @@ class Ranks:
     count: int = 1
     threads: int = 1  # that this one may use
     accelerator: "torch.device | None" = None
+    exchange: Callable[[Any, bool], list[Any]] = through_torch
 
     @property
     def device(self) -> "torch.device":
@@ -43,21 +58,21 @@ class Ranks:
 
     def gather(self, part: Part) -> list[Part]:
         """Every rank's ``part``, in rank order. Parts may differ in size."""
-        parts = [part] * self.count
-        if self.count > 1:
-            from torch import distributed
-
-            distributed.all_gather_object(parts, part)
-        return parts
+        return self.exchange(part, True) if self.count > 1 else [part]
 
     def gather_on_lead(self, part: Part) -> list[Part]:
         """As ``gather`` on rank 0, and nothing on the others."""
-        parts = [part] * self.count if self.rank == 0 else None
-        if self.count > 1:
-            from torch import distributed
+        return self.exchange(part, False) if self.count > 1 else [part]
 
-            distributed.gather_object(part, parts)
-        return parts or []
+    def my_jobs(self, costs: Sequence[float]) -> list[int]:
+        """This rank's share of jobs of unequal ``costs``: dearest first, to the least busy."""
+        loads, mine = np.zeros(self.count), []
+        for job in np.argsort(np.negative(costs), kind="stable").tolist():
+            rank = self.count - 1 - int(loads[::-1].argmin())  # rank 0 also logs and saves
+            loads[rank] += costs[job]
+            if rank == self.rank:
+                mine.append(job)
+        return mine
 
     def joined(self, part: list[Part]) -> list[Part]:
         """Every rank's list, one after another."""

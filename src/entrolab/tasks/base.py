@@ -19,7 +19,7 @@ from entrolab.errors import InputError
 from entrolab.hardware.tensors import own_arithmetic, to_arrays, to_tensors
 from entrolab.problems.instance import Instance, Posed, posed
 from entrolab.problems.results import Result
-from entrolab.search.rounds import Metrics, Ranks, State
+from entrolab.search.rounds import Metrics, Ranks, State, through_torch
 
 Answer = TypeVar("Answer", bound=Result, covariant=True)
 Inputs = ParamSpec("Inputs")
@@ -118,8 +118,9 @@ class Task(LightningModule, ABC, Generic[Answer]):
                 "give the Trainer accelerator='cpu'"
             )
         accelerator = device if self.uses_gpu and device.type == "cuda" else None
+        exchange = getattr(trainer.strategy, "exchange", through_torch)  # a command's is quicker
         self.ranks = Ranks(
-            trainer.global_rank, trainer.world_size, torch.get_num_threads(), accelerator
+            trainer.global_rank, trainer.world_size, torch.get_num_threads(), accelerator, exchange
         )
 
     def on_train_start(self) -> None:

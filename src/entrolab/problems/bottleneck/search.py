@@ -49,6 +49,7 @@ class _Settings:
     least_tolerance: float = 1e-9  # to which spare time halves it
     restarted_chords: int = 8  # in a round of spare time
     jobs: tuple[int, int] = (2, 64)  # of a rank in a round
+    fixed_cost: float = 0.25  # of a job, in symbols for each row, beside those that it starts with
     least_beta: float = 1 + 1e-9  # at 1, the bound is the data processing inequality
     stalled: float = 0.25  # of a chord's gap; a start that gains less has not moved
     least_share: float = 0.01  # of either end in a start
@@ -207,7 +208,8 @@ class BottleneckSearch(Search[BottleneckResult]):
         ranks, inputs = self.ranks, len(self.source.prior)
         each = self.solver.batch_cells * 2 // (inputs * (self.cap or inputs))
         jobs = jobs[: int(np.clip(each, *_SETTINGS.jobs)) * ranks.count]
-        mine = range(ranks.rank, len(jobs), ranks.count)
+        symbols = [len(job.chord.left.symbols) + len(job.chord.right.symbols) for job in jobs]
+        mine = sorted(ranks.my_jobs([count + _SETTINGS.fixed_cost * inputs for count in symbols]))
         groups = [self._starts(jobs[i], self.stream(self.rounds, i)) for i in mine]
         if self.hard:
             points = in_threads(self.solver.cluster, _flat(groups), ranks.threads)

@@ -53,6 +53,8 @@ class IngletonViolation(Objective[IngletonResult]):
 class TargetDistance(Objective[TargetResult]):
     """The tangent of the angle to a target, given by its name or in size order."""
 
+    finalist_cost = 25
+
     def __init__(self, spec: str | Sequence[str]) -> None:
         named = named_target(spec) if isinstance(spec, str) else None
         self.exact = named.vector if named else read_vector(spec, "size")
