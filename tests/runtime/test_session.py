@@ -73,7 +73,7 @@ def test_ctrl_c_in_python_raises_with_the_best_so_far():
 
 
 def test_a_wandb_failure_does_not_stop_the_search(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr("wandb.init", lambda **_: 1 / 0)
+    monkeypatch.setenv("WANDB_PROJECT", "a/name/that?wandb#refuses")
     assert entrolab.ingleton(rounds=2, out=tmp_path).rounds == 2
     assert capsys.readouterr().err.count("W&B failed") == 1
 

@@ -51,7 +51,7 @@ class RunOptions(TypedDict, total=False):
         out: The run folder, which must be new. The command line defaults to one under runs/.
         seed: The source of all randomness.
         config: A YAML file of options; those given directly win.
-        devices: How many processes share the work, one per GPU if there are GPUs.
+        devices: How many processes share the work, one per GPU if the work gains from those.
         time: Keep improving for this many seconds instead of stopping by the search's own rule.
         rounds: Do this many rounds instead of stopping by that rule. A time overrules it.
         units: The unit of information.

@@ -7,6 +7,7 @@ from functools import cache
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 import torch
@@ -75,6 +76,13 @@ class StartedDDP(DDPStrategy):
 
     def _configure_launcher(self) -> None:
         """None: Lightning refuses its own in a notebook."""
+
+    def reduce(self, tensor: Any, group: Any = None, reduce_op: Any = "mean") -> Any:
+        """For the metrics of each round."""
+        if not (self.team and isinstance(tensor, torch.Tensor) and reduce_op in ("mean", "sum")):
+            return super().reduce(tensor, group, reduce_op)
+        parts = self.team.gather(tensor.tolist())
+        return tensor.new_tensor(np.mean(parts, 0) if reduce_op == "mean" else np.sum(parts, 0))
 
     def configure_ddp(self) -> None:
         super().configure_ddp()

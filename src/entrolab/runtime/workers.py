@@ -8,6 +8,7 @@ has defined for it, and die with their parent.
 import gc
 import os
 import pickle
+import select
 import subprocess
 import sys
 import threading
@@ -32,6 +33,7 @@ IMPORT_ALLOCATIONS = 200_000
 _GRACE_SECONDS = 30
 _DYING_SECONDS = 0.2  # a worker's connection breaks just before its end is known
 _POLL_SECONDS = 0.2
+_SPIN_SECONDS = 0.02
 _PIPE_BYTES = 2**20
 
 
@@ -49,6 +51,12 @@ class _Pipes(NamedTuple):
             raise WorkerLost from error
 
     def receive(self) -> Any:
+        if hasattr(select, "poll"):  # a core that has slept is slow to wake, with cold caches
+            end = time.monotonic() + _SPIN_SECONDS
+            ready = select.poll()
+            ready.register(self.reader, select.POLLIN)
+            while not ready.poll(0) and time.monotonic() < end:
+                os.sched_yield()
         try:
             return pickle.load(self.reader)
         except (EOFError, pickle.UnpicklingError) as error:
