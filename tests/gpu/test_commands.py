@@ -1,6 +1,9 @@
 """Every command on a GPU: the real one if there is one, and otherwise the stand-in."""
 
+import json
 import runpy
+import subprocess
+import sys
 from pathlib import Path
 
 import networkx as nx
@@ -72,10 +75,33 @@ def test_a_cohort_that_began_on_a_gpu_goes_on_there_or_on_a_cpu(gpu, monkeypatch
     straight = entrolab.ingleton(rounds=3, **options)
     entrolab.ingleton(rounds=2, out=tmp_path, **options)
     np.testing.assert_array_equal(entrolab.resume(tmp_path, rounds=3).pmf, straight.pmf)
-    saved = torch.load(path := tmp_path / "checkpoints/last.ckpt", weights_only=True)
-    saved["plan"]["trainer"] = {"accelerator": "cpu"}
-    torch.save(saved, path)
-    assert entrolab.resume(tmp_path, rounds=25).value < -0.089
+    assert entrolab.resume(tmp_path, rounds=25, accelerator="cpu").value < -0.089
+
+
+def test_a_population_that_was_not_asked_for_follows_the_device(gpu, tmp_path):
+    entrolab.ingleton(alphabet=3, rounds=1, out=tmp_path, wandb="disabled")
+    for rounds, accelerator, gpus in ((2, "cuda", 1), (3, "cpu", 0)):
+        entrolab.resume(tmp_path, rounds=rounds, accelerator=accelerator)
+        usual = sizing.usual_population((3,) * 4, gpus=gpus)
+        assert f"population: {usual}\n" in (tmp_path / "config.yaml").read_text()
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="the stand-in is of one process")
+def test_two_processes_on_gpus(jobs, tmp_path):
+    """With one card, they share it."""
+    script = "import json, sys; from entrolab.cli import main; "
+    script += "sys.exit(max(main(words) for words in json.loads(sys.argv[1])))"
+    (tmp_path / "all.py").write_text(script)
+    names, shared = (
+        ("ingleton", "mi", "capacity"),
+        ["--rounds", "2", "--trainer.accelerator", "cuda"],
+    )
+    runs = [[name, *map(str, jobs[name]), *shared, "--out", name] for name in names]
+    launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
+    address = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
+    command = [*launcher, *address, "all.py", json.dumps(runs)]
+    subprocess.run(command, check=True, cwd=tmp_path, timeout=180)
+    assert all(entrolab.verify(tmp_path / name) for name in names)
 
 
 def some_restarts():
@@ -110,17 +136,19 @@ def test_only_large_work_is_given_to_a_gpu(monkeypatch):
     from lightning.pytorch.accelerators import CUDAAccelerator
 
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
     monkeypatch.setattr(CUDAAccelerator, "is_available", staticmethod(lambda: True))
     monkeypatch.setattr(CUDAAccelerator, "parse_devices", staticmethod(lambda devices: [0]))
 
-    def chosen(command, *inputs, time=None, rounds=None, **options):
-        plan = Plan("id", 1, time, rounds, "bits", "disabled", 60, {})
+    def chosen(command, *inputs, time=None, rounds=None, devices=1, **options):
+        plan = Plan("id", devices, time, rounds, "bits", "disabled", 60, {})
         return choose_hardware(PROBLEMS[command].task()(*inputs, **options), plan).accelerator
 
     table = np.random.default_rng(0).normal(size=(200, 20))
     assert "cpu" == chosen("ingleton") == chosen("ingleton", rounds=20) == chosen("inner-bound")
     assert "cpu" == chosen("mi", table, x=0, y=1) == chosen("capacity", "gaussian", snr_db=0)
     assert chosen("decode", nx.karate_club_graph(), time=600) == "cpu"
+    assert chosen("ingleton", time=60, devices=4) == "cpu"  # for want of GPUs
     assert "cuda" == chosen("ingleton", time=60) == chosen("ingleton", population=200_000)
     assert "cuda" == chosen("inner-bound", time=60) == chosen("ingleton", rounds=1000)
     assert chosen("mi", table, x=list(range(10)), y=list(range(10, 20))) == "cuda"

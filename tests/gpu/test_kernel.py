@@ -60,6 +60,16 @@ def test_a_whole_descent_reaches_the_constrained_optimum(kind):
     np.testing.assert_allclose(cohort.vectors()[best], [0.3, 1, 1], atol=0.02)
 
 
+def test_converged_restarts_stay_converged():
+    """Near an optimum each step is a tie, which all the threads of a restart must break alike."""
+    kind = FusedCohort if DEVICE.type == "cuda" else TorchCohort  # the interpreter has no threads
+    rng, shape = np.random.default_rng(0), (4,) * 4
+    ratio = linear_ratio(INGLETON + rng.uniform(0, 0.01, (96, 15)), np.eye(15)[-1])
+    begun = Restarts.at_rest(starts.fresh(starts.Draws(rng), 96, shape))
+    ours = kind(begun, shape, ratio, DEVICE).advance(0, 200)
+    assert np.mean(ours > KernelCohort(begun, shape, ratio, 1).advance(0, 200) + 1e-3) < 0.04
+
+
 def test_a_path_depends_on_neither_neighbours_nor_pauses():
     case, begun = CASES["unequal alphabets"], restarts(CASES["unequal alphabets"][0])
     together = FusedCohort(begun, *case, DEVICE)
@@ -108,3 +118,4 @@ def test_it_compiles_for_an_h100_and_stays_on_the_chip(tmp_path):
     assert "STACK:0 " in usage and "LOCAL:0 " in usage  # nothing spills at alphabet 4
     for ptx in programs:
         assert ".target sm_90" in ptx and "tf32" not in ptx and "atom." not in ptx
+        assert "fma.rn.f32" not in ptx  # with it, a restart's threads disagree in the last bit

@@ -1,7 +1,7 @@
 """Continues a run."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from entrolab.commands.base import command, read_options
 from entrolab.data.options import Count, Seconds, Source, Tracking
@@ -18,6 +18,7 @@ def resume(
     time: Seconds | None = None,
     rounds: Count | None = None,
     devices: Count | None = None,
+    accelerator: Literal["auto", "cpu", "cuda"] | None = None,
     wandb: Tracking | None = None,
     check_inputs: bool = True,
     progress: bool = False,
@@ -30,6 +31,7 @@ def resume(
         time: Go on for this many more seconds, even if the run had finished.
         rounds: Go on until this many rounds have been done in all. A time overrules it.
         devices: How many processes share the work. Without it, as before.
+        accelerator: The kind of device; auto chooses by the work. Without it, as before.
         wandb: Weights & Biases. Without it, as before.
         check_inputs: Refuse to go on if a file that the run read has changed since.
         progress: Show progress; the command line does by default.
@@ -47,5 +49,6 @@ def resume(
 
     changes: dict[str, Any] = {k: v for k, v in {"devices": devices, "wandb": wandb}.items() if v}
     changes |= {} if check_inputs else {"sources": {}}
+    changes |= {"trainer": {"accelerator": accelerator}} if accelerator else {}
     unsaved = {"simulator": simulator} if simulator else {}
     return continue_run(folder, time, rounds, changes, progress, unsaved)  # type: ignore[return-value]

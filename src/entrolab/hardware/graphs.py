@@ -18,7 +18,7 @@ def replay(step: Callable[[], None], times: int, device: torch.device) -> None:
         side.wait_stream(main)
         with torch.cuda.stream(side):
             step()  # libraries set themselves up at first use, which cannot be captured
-        # Other threads, such as NCCL's, go on using the device meanwhile.
+        # Other threads, such as those of a caller's NCCL, go on using the device meanwhile.
         with torch.cuda.graph(graph, stream=side, capture_error_mode="thread_local"):
             step()  # recorded, and not done
         main.wait_stream(side)

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 from itertools import product
 from typing import ClassVar, NamedTuple
 
@@ -391,7 +392,7 @@ def _histogram(boxed: Tensor) -> Tensor:
     histogram = boxed.new_zeros(slots, bins**dimensions)
     for corner in send(list(product((0, 1), repeat=dimensions)), boxed.device, boxed.dtype):
         cell = below + corner
-        shares = (1 - (place - cell).abs()).prod(-1)
+        shares = reduce(torch.mul, (1 - (place - cell).abs()).unbind(-1))  # prod's gradient waits
         histogram = histogram.scatter_add(1, (cell.long() * strides).sum(-1), shares)
     return histogram / count
 

@@ -36,8 +36,12 @@ def local_places(ranks: int) -> Iterator[list[Place]]:
 
 
 @contextmanager
-def process_group(place: Place, accelerator: str) -> Iterator[None]:
-    """The default process group, if the run has several processes."""
+def process_group(place: Place) -> Iterator[None]:
+    """The default process group, if the run has several processes.
+
+    It is gloo's on GPUs too. Ranks exchange little, and with NCCL they could not share a card, and
+    one that failed would hang as it left the group.
+    """
     if place.ranks == 1:
         yield
         return
@@ -53,8 +57,7 @@ def process_group(place: Place, accelerator: str) -> Iterator[None]:
         )
     else:
         store = distributed.PrefixStore(f"entrolab/{next(_RUNS)}", _torchruns_store())
-    backend = "cpu:gloo,cuda:nccl" if accelerator == "cuda" else "gloo"
-    distributed.init_process_group(backend, store=store, rank=place.rank, world_size=place.ranks)
+    distributed.init_process_group("gloo", store=store, rank=place.rank, world_size=place.ranks)
     try:
         yield
     finally:

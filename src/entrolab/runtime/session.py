@@ -67,7 +67,8 @@ def continue_run(
         inputs = {"units": saved["plan"]["units"]} | saved["hyper_parameters"] | unsaved
         task = build(restoring=True, **inputs)
         task.migrate(saved)
-        plan = Plan(**saved["plan"] | changes)
+        trainer = saved["plan"]["trainer"] | changes.get("trainer", {})
+        plan = Plan(**saved["plan"] | changes | {"trainer": trainer})
         plan = _not_behind(plan, folder, saved["entrolab"]["rounds"])
         del saved
         _require_same_inputs(plan, task.instance, folder)
@@ -151,7 +152,7 @@ class _Session:
         with Stop(team.end_workers, partial(self._farewell, place)) as stop:
             supervisor = Supervisor(self.task, self.plan, self.folder, self.progress, stop)
             try:
-                with supervisor, isolated(), process_group(place, self.hardware.accelerator):
+                with supervisor, isolated(), process_group(place):
                     torch.set_num_threads(threads)
                     self._require_same_job(place)
                     trainer = assemble(self.plan, self.hardware, place, team, supervisor)

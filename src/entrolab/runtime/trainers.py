@@ -45,7 +45,9 @@ def choose_hardware(task: Task[Result], plan: Plan) -> Hardware:
     accelerator = given.get("accelerator", "auto")
     if accelerator == "auto":  # Lightning's own choice may be MPS, which has no float64
         gains = task.gains_from_gpu(plan.time, plan.rounds)
-        accelerator = "cuda" if gains and torch.cuda.is_available() else "cpu"
+        needed = 1 if launched else plan.devices  # a launcher may show each task only its own
+        gains = gains and torch.cuda.is_available() and torch.cuda.device_count() >= needed
+        accelerator = "cuda" if gains else "cpu"
     devices: int | str | list[int] = "auto" if launched else plan.devices
     if accelerator in ("cuda", "gpu") and devices == 1 and in_callers_group():
         devices = [torch.cuda.current_device()]

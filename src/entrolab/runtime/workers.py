@@ -154,7 +154,7 @@ def _widen(pipe: IO[bytes]) -> None:
 
 
 def _watch(process: "subprocess.Popen[bytes]", over: threading.Event) -> None:
-    """While ranks are joining, and on GPUs, nothing tells the others that one has died."""
+    """While ranks are joining, nothing tells the others that one has died."""
     if process.wait() and not over.wait(_GRACE_SECONDS):
         print(f"entrolab: {WorkerLost()}", file=sys.stderr, flush=True)
         os._exit(1)
@@ -179,5 +179,6 @@ def work(parent: int) -> None:
         team, job = Team(rank, [to_parent]), pickle.loads(packed)
         team.gather("ready")
         job(team)
-    except WorkerLost:  # the parent has gone
-        os._exit(1)
+    except RuntimeError:
+        time.sleep(2 * _POLL_SECONDS)  # if the parent's end is the cause, this ends in silence
+        raise

@@ -199,6 +199,7 @@ def advance(
         rule=kernel.Rule(),
         **variant._asdict(),
         num_warps=variant.warps,
-        enable_fp_fusion=True,
+        # Fused, a sum of products rounds differently in each thread, and they part over a tie.
+        enable_fp_fusion=False,
     )
     return values, vectors[:, send(places, device)]

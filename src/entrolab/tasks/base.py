@@ -100,7 +100,9 @@ class Task(LightningModule, ABC, Generic[Answer]):
         """Count the round, log its metrics in full precision, and stop if it was the last."""
         self.rounds += 1
         for name, value in metrics.items():
-            number = torch.tensor(value, dtype=torch.float64)
+            number = torch.tensor(
+                value, dtype=torch.float64, device=self.device if sync_dist else None
+            )
             self.log(name, number, prog_bar=name == "best", batch_size=1, sync_dist=sync_dist)
         if self.done():
             self.trainer.should_stop = True

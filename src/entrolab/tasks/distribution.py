@@ -13,7 +13,7 @@ from entrolab.search.objective import Objective
 from entrolab.search.parametrisations import Logits, Networks, Parametrisation
 from entrolab.search.rounds import Metrics, State
 from entrolab.search.sizing import fit_to_gpus, fit_to_memory
-from entrolab.tasks.base import Answer
+from entrolab.tasks.base import Answer, Checkpoint
 from entrolab.tasks.searching import SearchTask
 
 
@@ -34,6 +34,7 @@ class DistributionTask(SearchTask[Answer]):
             objective, parametrisation, shape, population, instance.polish, init, instance.seed
         )
         super().__init__(instance, search)
+        self.asked_population, self.sized_for_gpus = instance.population, False
         # Every rank sees every value, so these need no synchronising.
         self.restart_steps = SumMetric(sync_on_compute=False).set_dtype(torch.float64)
         self.hit_rate = MeanMetric(sync_on_compute=False).set_dtype(torch.float64)
@@ -42,20 +43,36 @@ class DistributionTask(SearchTask[Answer]):
 
     def setup(self, stage: str) -> None:
         super().setup(stage)
-        if device := self.ranks.accelerator:
-            asked = self.instance
-            free = min(self.ranks.gather(free_gpu_memory(device)))
-            shape, gpus = tuple(asked.alphabet), self.ranks.count
-            self.search.population = fit_to_gpus(shape, asked.model, asked.population, gpus, free)
-        self._set_population(min(self.ranks.gather(self.search.population)))
+        self._size_population()
+
+    def on_save_checkpoint(self, checkpoint: Checkpoint) -> None:
+        super().on_save_checkpoint(checkpoint)
+        checkpoint["hyper_parameters"]["population"] = self.asked_population
+
+    def search_state(self) -> State:
+        return super().search_state() | {"sized_for_gpus": self.sized_for_gpus}
 
     def load_search_state(self, state: State) -> None:
         super().load_search_state(state)
-        self._set_population(self.search.population)
+        self.sized_for_gpus = state.get("sized_for_gpus", False)
+        self._size_population()
 
-    def _set_population(self, population: int) -> None:
-        self.search.population = population
-        self.adopt(replace(self.instance, population=population))
+    def _size_population(self) -> None:
+        """One that was not asked for follows the GPUs. From CPU to CPU it stays, as do the bits."""
+        shape, model, asked = (
+            tuple(self.instance.alphabet),
+            self.instance.model,
+            self.asked_population,
+        )
+        population, device = self.search.population, self.ranks.accelerator
+        if device:
+            free = min(self.ranks.gather(free_gpu_memory(device)))
+            population = fit_to_gpus(shape, model, asked, self.ranks.count, free)
+        elif self.sized_for_gpus:
+            population = fit_to_memory(shape, model, asked)
+        self.sized_for_gpus = device is not None
+        self.search.population = min(self.ranks.gather(population))
+        self.adopt(replace(self.instance, population=self.search.population))
 
     def search_round(self) -> Metrics:
         """The search's counts become totals over the whole run."""
