@@ -76,8 +76,7 @@ def main(args: Sequence[str] | None = None) -> int:
     except Interrupted as interruption:
         if not is_lead_process():
             return 0  # or the launcher might kill rank 0 while it saves
-        if interruption.result:
-            print(interruption.result)
+        print(interruption.result or "no new answer has been saved")
         print(interruption.advice())
         return 128 + interruption.signal
     except BrokenPipeError:

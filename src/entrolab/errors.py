@@ -24,11 +24,14 @@ class WorkerLost(RuntimeError):
 class Interrupted(KeyboardInterrupt):
     """A signal stopped the search. ``result`` is the last answer, if there is one yet."""
 
-    def __init__(self, signal: int, result: Any, out: Path | None) -> None:
+    def __init__(self, signal: int, result: Any, out: Path | None, again: str = "") -> None:
         super().__init__(f"stopped by signal {signal}")
         self.signal, self.result, self.out = signal, result, out
+        self.again = again  # the command line that goes on
 
     def advice(self) -> str:
-        if self.result is not None and self.result.status == "finished":
-            return f"{self}, after the run had finished"
-        return f"{self}; continue with: entrolab resume {self.out}"
+        return (
+            f"{self}; continue with: {self.again}"
+            if self.again
+            else f"{self}, after the run had finished"
+        )

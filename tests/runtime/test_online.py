@@ -18,6 +18,8 @@ import pytest
 import entrolab
 from entrolab.search.distribution import DistributionSearch
 
+SILENT = 504  # a status that comes too late
+
 
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
@@ -39,6 +41,8 @@ class Handler(BaseHTTPRequestHandler):
 class Server(ThreadingHTTPServer):
     """Keeps all that it is sent. ``refused`` is a pattern of the requests that fail, and how."""
 
+    block_on_close = False
+
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
@@ -48,6 +52,8 @@ class Server(ThreadingHTTPServer):
     def answer(self, path, headers, body):
         self.heard.append(path.encode() + headers + body)
         if re.search(self.refused[0], path + body.decode("latin-1")):
+            if self.refused[1] == SILENT:
+                time.sleep(120)
             return self.refused[1], {"errors": [{"message": "refused"}]}
         if path.endswith("file_stream"):
             self.stream(path.split("/")[-2], json.loads(body))
@@ -193,7 +199,7 @@ with wandb.init(id="own") as run:
     assert [row["step"] for row in server.rows(ours) if "best" in row] == [1, 2]
 
 
-@pytest.mark.parametrize("status", [401, pytest.param(503, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("status", [401, 503, SILENT])
 def test_a_failed_start_falls_back_to_offline(status, server, tmp_path, monkeypatch, capsys):
     server.refused = "graphql", status
     monkeypatch.setenv("WANDB_INIT_TIMEOUT", "2")
@@ -205,11 +211,15 @@ def test_a_failed_start_falls_back_to_offline(status, server, tmp_path, monkeypa
     assert [row["step"] for row in server.rows(*server.runs) if "best" in row] == [1, 2]
 
 
-def test_finishing_has_a_limit(server, tmp_path, monkeypatch, capsys):
-    server.refused = "file_stream", 503
+@pytest.mark.parametrize("refused", [("file_stream", 503), ("file_stream|Artifact", SILENT)])
+def test_finishing_has_a_limit(refused, server, tmp_path, monkeypatch, capsys):
+    server.refused = refused
     monkeypatch.setenv("WANDB_FINISH_TIMEOUT", "1")
     assert entrolab.ingleton(rounds=2, out=tmp_path / "run").status == "finished"
-    assert "wandb sync" in capsys.readouterr().err
+    unsent = capsys.readouterr().err.split("wandb sync ")[1].split()
+    server.refused = "$^", 200
+    subprocess.run([sys.executable, "-m", "wandb", "sync", *unsent], check=True, timeout=120)
+    assert [row["step"] for row in server.rows(*server.runs) if "best" in row] == [1, 2]
 
 
 @pytest.mark.slow

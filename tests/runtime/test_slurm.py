@@ -143,6 +143,14 @@ def test_a_task_that_is_killed_ends_the_others(shell, tmp_path):
     assert done.returncode and "has died" in done.stderr and "Traceback" not in done.stderr
 
 
+def test_the_script_names_a_simulator_again_and_keeps_a_used_folder(shell, root, tmp_path):
+    script = f"salloc -n1 bash {root}/scripts/slurm.sh run"
+    job = f"capacity {root}/examples/channels.py:one_bit --snr-db 0 --rounds 1 --wandb disabled"
+    assert shell(f"{script} {job}").returncode == 0
+    assert shell(f"SLURM_RESTART_COUNT=1 {script} {job}").returncode == 0
+    assert "already exists" in shell(f"{script} ingleton").stderr
+
+
 def test_the_script_requeues_with_its_wandb_run(shell, root, tmp_path, alone, wandb_records):
     sizes = "--nodes=1 --ntasks-per-node=2 --gres=none --cpus-per-task=1 --output=log"
     done = shell(f"sbatch --parsable {sizes} {root}/scripts/slurm.sh run {SEARCH}")

@@ -159,6 +159,16 @@ def test_other_samples_do_not_wipe_a_trained_task():
     assert task.result().value == before
 
 
+def test_resume_knows_a_python_simulator_again(tmp_path):
+    def channel(gain):
+        return lambda x, rng: gain * x + rng.standard_normal(len(x))
+
+    entrolab.capacity(channel(2), power=1, rounds=1, out=tmp_path, wandb="disabled")
+    with pytest.raises(entrolab.InputError, match="not the simulator"):
+        entrolab.resume(tmp_path, channel(2.1), rounds=2)
+    assert entrolab.resume(tmp_path, channel(2), rounds=2).rounds == 2
+
+
 def test_activations_are_taken_as_they_are():
     a, b = torch.tensor(pair(0.9).to_numpy().T).bfloat16().requires_grad_()
     assert entrolab.mi({"a": a, "b": b}, x="a", y="b").value == pytest.approx(1.2, abs=0.15)

@@ -12,7 +12,7 @@ from entrolab.commands.report import report
 from entrolab.commands.resume import resume
 from entrolab.data import run_folder
 from entrolab.data.text import read_yaml
-from entrolab.errors import InputError
+from entrolab.errors import InputError, Interrupted
 from entrolab.problems.results import Written
 from entrolab.runtime.cluster import launched_place
 
@@ -60,10 +60,14 @@ def sweep(
             raise InputError(f"{config}, combination {number}: {error}") from None
     run_folder.write(folder, {_RECORD: record})
     for run, arguments in runs.items():
-        if arguments:
-            entry.function(**arguments)
-        elif not (run / run_folder.RESULT).exists() or _result(run, "status") != "finished":
-            resume(run, progress=progress)
+        try:
+            if arguments:
+                entry.function(**arguments)
+            elif not (run / run_folder.RESULT).exists() or _result(run, "status") != "finished":
+                resume(run, progress=progress)
+        except Interrupted as interruption:
+            interruption.again = "the same sweep command"
+            raise
         if progress:
             print(f"{run}: {_result(run, 'value')}", file=sys.stderr)
     return report(list(runs), out=folder / "report")

@@ -69,6 +69,10 @@ class Instance:
         """The fields that another instance has saved with other values."""
         return [k for k, value in self.saved().items() if not _same(value, saved.get(k, value))]
 
+    def named_again(self) -> list[str]:
+        """What ``resume`` must be given beside the folder."""
+        return []
+
     def digest(self) -> str:
         """The same in any process that has read the same inputs."""
         groups = self.arrays()

@@ -24,6 +24,7 @@ class _Settings:
     ports: range = range(20_000, 32_768)  # below those that Linux gives to outgoing connections
     tries: int = 8  # ports for one step, since another program may have the first
     arrival: float = 300  # seconds for all tasks to start
+    notice: float = 15  # seconds, after which rank 0 says that it is waiting
     reply: float = 2  # seconds, after which the other end is taken for another program
     pause: float = 0.05  # seconds between attempts
     grace: float = 5  # seconds in which a task may end by its own error
@@ -116,7 +117,12 @@ def _call_the_roll(
     reserved, peers = undo.enter_context(socket.socket()), list[socket.socket]()
     reserved.bind((interface, 0))
     meeting = Meeting(host, reserved.getsockname()[1], reserved)
-    with _listening(interface, ports, place.ranks) as server:
+    notice = threading.Timer(
+        _SETTINGS.notice, print, ["entrolab: waiting for srun's other tasks"], {"file": sys.stderr}
+    )
+    with _listening(interface, ports, place.ranks) as server, ExitStack() as arrived:
+        notice.start()
+        arrived.callback(notice.cancel)
         server.settimeout(_SETTINGS.reply)
         while len(peers) < place.ranks - 1:
             if time.monotonic() > deadline:

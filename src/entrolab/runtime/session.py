@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import shlex
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, fields, replace
@@ -163,7 +164,7 @@ class _Session:
                     raise
         number = stop.number or supervisor.signal
         if number and not place.is_worker:
-            raise Interrupted(number, supervisor.answer, self.folder)
+            raise self._interruption(number, supervisor.answer)
         return supervisor.answer
 
     def _require_same_job(self, place: Place) -> None:
@@ -177,9 +178,14 @@ class _Session:
                 "options; start separate runs as separate jobs or steps"
             )
 
+    def _interruption(self, number: int, answer: Result | None) -> Interrupted:
+        words = ["entrolab", "resume", str(self.folder), *self.task.instance.named_again()]
+        finished = answer is not None and answer.status == "finished"
+        return Interrupted(number, answer, self.folder, "" if finished else shlex.join(words))
+
     def _farewell(self, place: Place, number: int) -> int:
         if place.rank:
             return 0
         Console(stderr=True).show_cursor()  # the progress bar has hidden it
-        print(Interrupted(number, None, self.folder).advice(), flush=True)
+        print(self._interruption(number, None).advice(), flush=True)
         return 128 + number

@@ -16,6 +16,7 @@ from entrolab.problems.results import Result
 from entrolab.runtime.loggers import MetricsLogger, RoundLogger
 from entrolab.runtime.plan import Plan
 from entrolab.runtime.progress import ProgressLogger
+from entrolab.runtime.recorder import KILLED
 from entrolab.runtime.stops import PATIENCE, Stop
 from entrolab.runtime.tracking import WandbRunLogger, tracking_mode
 from entrolab.tasks.base import Task
@@ -23,7 +24,6 @@ from entrolab.tasks.base import Task
 _FIRST_INTERVAL = 5.0  # seconds
 _LONG_ROUND = PATIENCE / 2
 _SAVING_SHARE = 0.1  # of the time, that saving after long rounds may take
-_FAILED, _KILLED = 1, 255  # exit codes, as W&B reads them
 
 
 class Supervisor(Checkpoint):
@@ -59,7 +59,7 @@ class Supervisor(Checkpoint):
         self.stop.call_off()
         exit_code = 0
         if error or not (self.answer and self.answer.status == "finished"):
-            exit_code = _KILLED if self.signal or self.stop.number else _FAILED
+            exit_code = KILLED if self.signal or self.stop.number else 1
         with ExitStack() as closing:
             for logger in self.opened:
                 closing.callback(logger.close, exit_code)

@@ -141,6 +141,8 @@ class WandbRunLogger(RoundLogger):
             self.recorder.stdin.close()
         while self.relay.is_alive() and not self.hurry():
             self.relay.join(_POLL_SECONDS)
+        if self.relay.is_alive():
+            print("entrolab: W&B is slow, and finishes in the background", file=sys.stderr)
 
 
 def _relay(recorder: "subprocess.Popen[bytes]") -> None:

@@ -12,6 +12,7 @@ from entrolab.data.options import Source
 from entrolab.errors import InputError
 from entrolab.hardware.tensors import send, to_arrays
 from entrolab.information.channels import Slot
+from entrolab.information.vectors import Array
 from entrolab.models.estimators import ESTIMATORS, Divergences, Estimator, Samples, sample
 from entrolab.models.transformers import ATOMS, InputTransformers
 from entrolab.problems.capacity.channels import AdditiveChannel, KnownChannel, SampledChannel
@@ -32,6 +33,8 @@ from entrolab.tasks.trained import TrainedTask
 _ROUNDS = 60
 _WARM_UP = 5  # rounds in which only the estimator learns
 _CALIBRATION_SAMPLES = 2**15
+_PROBES = 64  # of a simulator, by which a resumed run knows it again
+_LEAST_AGREEMENT = 0.9  # of those; rounding may flip a quantised output
 _GPU_SCORES = 2**15  # in a batch; with fewer, drawing the samples on the host is most of the work
 _SETUP, _TRAINING, _VALIDATION = 0, 1, 4  # random streams; the measurement has 2 and 3
 
@@ -97,6 +100,7 @@ class SampledCapacityTask(TrainedTask[CapacityResult, Estimator, ChannelData], C
         by_network = free and divergences and isinstance(channel, AdditiveChannel)
         self.moves_laws = free and not divergences
         self.slots = SampledSlots(channel, instance, self.moves_laws or by_network, self.moves_laws)
+        self.response = self._response() if instance.simulator else None
         rng = self.stream(_SETUP)
         self.network = InputTransformers(channel, len(self.slots.laws), rng) if by_network else None
         outputs = self._sample(2, rng).z.shape[-1]
@@ -111,6 +115,14 @@ class SampledCapacityTask(TrainedTask[CapacityResult, Estimator, ChannelData], C
     def _sample(self, count: int, rng: np.random.Generator, slot: int | None = None) -> Samples:
         which = range(len(self.slots.laws)) if slot is None else [slot]
         return sample(self.laws, which, self.channel.simulate, count, rng)
+
+    def _response(self) -> Array | None:
+        """The simulator's outputs for fixed inputs and noise, unless it has noise of its own."""
+        laws, simulate = self.slots.laws, self.channel.simulate
+        first, again = (
+            sample(laws, [0], simulate, _PROBES, self.stream(_SETUP, 2)).z for _ in range(2)
+        )
+        return first if np.array_equal(first, again) else None
 
     def training_samples(self, count: int) -> Samples:
         return self._sample(count, self.stream(_TRAINING, self.rounds, self.ranks.rank))
@@ -184,12 +196,21 @@ class SampledCapacityTask(TrainedTask[CapacityResult, Estimator, ChannelData], C
 
     def search_state(self) -> State:
         laws, velocity = self.slots.probabilities(), self.slots.velocity
-        return {"laws": laws, "velocity": velocity, "fingerprint": self.fingerprint}
+        simulator = {"fingerprint": self.fingerprint, "response": self.response}
+        return {"laws": laws, "velocity": velocity, **simulator}
 
     def load_search_state(self, state: State) -> None:
-        if self.fingerprint and state["fingerprint"] not in ("", self.fingerprint):
+        edited = self.fingerprint and state["fingerprint"] not in ("", self.fingerprint)
+        if edited or not _alike(self.response, state.get("response")):
             raise InputError("this is not the simulator that the run began with")
         self.slots.load(state["laws"], state["velocity"])
+
+
+def _alike(ours: Array | None, saved: Array | None) -> bool:
+    if ours is None or saved is None:
+        return True
+    same = ours.shape == saved.shape and np.isclose(ours, saved, 1e-4, 0).mean() >= _LEAST_AGREEMENT
+    return bool(same)
 
 
 def _uses(batch: object) -> Uses:

@@ -60,6 +60,10 @@ class CapacityInstance(Instance):
     resolution: int
     simulator: UserSimulator | None = field(default=None, metadata=UNSAVED)
 
+    def named_again(self) -> list[str]:
+        source = self.simulator.source if self.simulator else None
+        return [source] if isinstance(source, str) else []
+
     @classmethod
     def restored(cls, saved: dict[str, Any]) -> "CapacityInstance":
         """``saved`` must be given the ``simulator``, if there is one: no file holds code."""
