@@ -19,7 +19,7 @@ class MovingAverage(nn.Module):
     @torch.no_grad()
     def update(self, model: nn.Module) -> None:
         """Move ``rate`` of the way to the model's parameters, and the first time all the way."""
-        rate = torch.where(self.n_averaged > 0, self.rate, 1.0)
+        rate = torch.where(self.n_averaged > 0, self.rate, 1.0).to(next(model.parameters()).dtype)
         for average, parameter in zip(self.module.parameters(), model.parameters(), strict=True):
-            average.lerp_(parameter, rate.to(average.dtype))
-        self.n_averaged += 1
+            average.lerp_(parameter, rate)
+        self.n_averaged.add_(1)

@@ -109,9 +109,11 @@ class MiTask(TrainedTask[MiResult, Mixtures, TableData]):
             arrays = [np.array(part, np.float32) for part in zip(*members, strict=True)]
             self.has_ties = bool((arrays[2] > arrays[1]).any())
             self.prepared = [torch.from_numpy(array).to(model.start) for array in arrays]
-        rows = batch.positions
-        chosen = rows if isinstance(rows, slice) else send(rows, self.device)
-        features, low, high, reference = (tensor[:, chosen] for tensor in self.prepared)
+        if isinstance(batch.positions, slice):
+            features, low, high, reference = (part[:, batch.positions] for part in self.prepared)
+        else:
+            rows = send(batch.positions, self.device)
+            features, low, high, reference = (part.index_select(1, rows) for part in self.prepared)
         mixture = model(features)
         if not self.has_ties:
             return mixture.log_density(low) - reference
