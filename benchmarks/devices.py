@@ -40,7 +40,7 @@ CASES = {
     ),
     "mi": (entrolab.mi, {"table": SAMPLES, "x": [0, 1, 2], "y": [3, 4, 5], "rounds": 36}, EACH),
     "decode": (entrolab.decode, {"graph": GRAPH, "rounds": 40}, EACH),
-    "code": (entrolab.code, {"problem": NO_CODE, "rounds": 60}, EACH),
+    "code": (entrolab.code, {"problem": NO_CODE, "rounds": 12}, EACH),
 }
 
 

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -22,6 +23,7 @@ def isolated() -> Iterator[None]:
             logger.setLevel(logging.ERROR)
         undo.callback(_restore_environment, dict(os.environ))
         undo.callback(torch.set_num_threads, torch.get_num_threads())
+        undo.callback(setattr, sys, "excepthook", sys.excepthook)  # a process group wraps it
         # The matrices here are small: BLAS threads would only spin beside the kernel's own.
         undo.enter_context(threadpool_limits(1, "blas"))
         # A Trainer would seed the caller's generators again, and overwrite the caller's rank.
