@@ -32,7 +32,7 @@ COMMANDS = [
     ("mi", [SAMPLES], {"x": list(range(10)), "y": list(range(10, 20)), "rounds": 8}),
     ("capacity", ["gaussian"], {"snr_db": [20, 10], "rounds": 20}),
     ("capacity", ["gaussian"], {"snr_db": [20, 10, 5], "rounds": 6}),
-    ("bottleneck", [TABLE[:200, :60]], {"rounds": 5}),
+    ("bottleneck", [TABLE[:200, :60]], {"layout": "matrix", "rounds": 5}),
     ("bottleneck", [TABLE], {"rounds": 5}),
     ("decode", [GRAPH], {"method": "soft", "rounds": 2}),
 ]

@@ -165,8 +165,9 @@ def test_the_script_requeues_with_its_wandb_run(shell, root, tmp_path, alone, wa
         )
     )
     assert rounds_done(run) < 60
-    shell(f"scontrol update JobId={job} StartTime=now")
-    until(lambda: "COMPLETED" in shell(f"scontrol show job {job}").stdout)
+    time.sleep(3)  # slurmd refuses a job in the second in which it has killed it
+    sooner = f"scontrol update JobId={job} StartTime=now"  # than the two minutes of a requeue
+    until(lambda: "COMPLETED" in shell(f"{sooner}; sleep 1; scontrol show job {job}").stdout)
     np.testing.assert_array_equal(np.load(run / "witness.npz")["pmf"], alone)
     assert "W&B" not in (tmp_path / "log").read_text()
     records = wandb_records(run)

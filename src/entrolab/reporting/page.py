@@ -23,7 +23,7 @@ _LINE_STYLES = ("-", "--", ":")  # the next is taken when the colours run out
 _COLOURS = 10  # in matplotlib's cycle
 _EARLIEST_SECONDS = 1e-3  # a logarithmic axis cannot show 0
 
-_LABEL_WIDTH = 45  # characters, that fit beside an axis
+_LABEL_WIDTH = 38  # characters, that fit beside an axis
 
 
 def report_files(runs: list[Run], verdicts: list[str]) -> dict[str, str | bytes]:

@@ -59,11 +59,8 @@ class DistributionTask(SearchTask[Answer]):
 
     def _size_population(self) -> None:
         """One that was not asked for follows the GPUs. From CPU to CPU it stays, as do the bits."""
-        shape, model, asked = (
-            tuple(self.instance.alphabet),
-            self.instance.model,
-            self.asked_population,
-        )
+        shape, model = tuple(self.instance.alphabet), self.instance.model
+        asked = self.asked_population
         population, device = self.search.population, self.ranks.accelerator
         if device:
             free = min(self.ranks.gather(free_gpu_memory(device)))
