@@ -30,8 +30,6 @@ class Interrupted(KeyboardInterrupt):
         self.again = again  # the command line that goes on
 
     def advice(self) -> str:
-        return (
-            f"{self}; continue with: {self.again}"
-            if self.again
-            else f"{self}, after the run had finished"
-        )
+        if not self.again:
+            return f"{self}, after the run had finished"
+        return f"{self}; continue with: {self.again}"

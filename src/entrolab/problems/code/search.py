@@ -96,8 +96,9 @@ class CodeSearch(Search[CodeResult]):
                 kept = (np.arange(count) % 2 == 1) & (rng.random(count) > forgetting)
                 best = _SETTINGS.kept_logit * self.tables[name]
             spreads = np.where(kept, spread * (1 - _SETTINGS.quieting), spread)
-            parts = [send(part, device, torch.float32) for part in (spreads, best[..., None], kept)]
-            logits[name] = (noise * parts[0]).addcmul_(*parts[1:])
+            leads = send(best[..., None], device, torch.float32)
+            start = noise * send(spreads, device, torch.float32)
+            logits[name] = start.addcmul_(leads, send(kept, device, torch.float32))
         return logits
 
     def _mended(self, rounded: Array, row: int) -> tuple[float, dict[str, Array]]:
