@@ -8,6 +8,7 @@ from entrolab.commands.report import report
 from entrolab.commands.resume import resume
 from entrolab.commands.solving import (
     bottleneck,
+    bound,
     capacity,
     check,
     code,
@@ -50,6 +51,7 @@ __all__ = [
     "Interrupted",
     "SiLeM",
     "bottleneck",
+    "bound",
     "capacity",
     "check",
     "code",

@@ -175,7 +175,16 @@ register(
         figures=Part("entrolab.problems.questions.figures:sections"),
         best="least relative slack",
         unit_of=lambda _: "",
-        rises=False,
+        rises=lambda config: len(config["variables"]) > 8,  # then the prover closes in from below
+    ),
+    Problem(
+        command="bound",
+        task=Part("entrolab.tasks.bound:BoundTask"),
+        checker=Part("entrolab.checkers.bound:check"),
+        figures=Part("entrolab.problems.questions.figures:sections"),
+        best="proved bound",
+        unit_of=lambda result: "" if result["ratio"] else result["units"],
+        rises=lambda config: not config["maximize"],
     ),
     Problem(
         command="code",

@@ -1,18 +1,17 @@
 import contextlib
 
-import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from entrolab import InputError
 from entrolab.data.questions.expressions import read_question
-from entrolab.information.forms import written
+from entrolab.information.forms import ONE, Form, Log, written
 
 
 def claims(text, variables=None):
     found = read_question(text, [], variables, statement=True).claims
-    return [(list(claim.form), claim.equal) for claim in found]
+    return [(claim.form, claim.equal) for claim in found]
 
 
 @pytest.mark.parametrize(
@@ -56,7 +55,7 @@ def test_names():
         ("I(a;b|cd) >= H(c)", "cd could be"),
         ("I(M;YrYd) >= I(M;Yr)", "YrYd could be"),
         ("H(αβ) >= H(α)", "αβ could be"),
-        ("H(A,B,C,D,E,F,G,H,J) >= 0", "1 to 8"),
+        ("H(X_1..X_65) >= 0", "1 to 64"),
         ("__import__('os')", "column 1"),
     ],
 )
@@ -72,13 +71,13 @@ TOKENS = "H( I( ) ( X Y XY ab , ; | + - / * 2 0 .5 1e99 <= = -> _|_ =f( é"
 @given(st.lists(st.sampled_from([*TOKENS.split(), " "]), max_size=14), st.booleans())
 def test_any_text_is_read_or_refused(tokens, statement):
     with contextlib.suppress(InputError):
-        assert read_question("".join(tokens), [], None, statement).variables
+        assert read_question("".join(tokens), [], None, statement, asking=True).variables
 
 
-@given(st.lists(st.sampled_from([0, 0, 0, 1, -1, 2]), min_size=8, max_size=8))
+@given(st.lists(st.sampled_from([0, 0, 0, 1, -1, 2]), min_size=10, max_size=10))
 def test_a_written_form_reads_back(coefficients):
-    text = written(np.array(coefficients, object), "XYZ")
-    assert claims(f"{text} >= 0", list("XYZ")) == [(coefficients, False)]
+    form = Form.of(zip([*range(1, 8), ONE, Log(3), "R"], coefficients, strict=True))
+    assert claims(f"{written(form, 'XYZ')} >= 0", list("XYZ")) == [(form, False)]
 
 
 def understood(text, given=(), statement=True):

@@ -1,31 +1,47 @@
 """Proofs and constraints, checked against the question as it is parsed from its text."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
+from pathlib import Path
 
 from flint import arb
 
-from entrolab.checkers import balls
 from entrolab.checkers.balls import ball
-from entrolab.checkers.verdict import Refuted
-from entrolab.data.questions.expressions import read_question
-from entrolab.data.questions.proofs import Proof, Term
+from entrolab.checkers.premises import Premises, mutual
+from entrolab.checkers.verdict import Claims, Refuted, require_text
+from entrolab.data.questions.expressions import Question, read_question
+from entrolab.data.questions.proofs import Proof, Term, preamble, proof_latex, proof_lines
+from entrolab.data.text import aligned
 from entrolab.errors import InputError
-from entrolab.information.forms import Form, Relation
+from entrolab.information.forms import ONE, Form, Log, set_of
 from entrolab.information.outer import BUILT_IN, COLUMNS
 
-Parts = list[tuple[str, Fraction | int]]
-"""Subsets with their coefficients. "1" is the constant, and a subset may come more than once."""
-
+PROOF_FIELDS = (
+    "claims",
+    "proofs",
+    "symmetries",
+    "assumptions",
+    "network",
+    "proof.txt",
+    "proof.tex",
+)
+ASKED = ("given", "variables", "symmetry", "units", "question.txt")
 _MISS_DIGITS = 5
 
 
-def evaluated(form: Form, h: balls.Entropies) -> arb:
-    """form·(h, 1)."""
-    values = [*h.values(), arb(1)]
-    return sum((ball(c) * value for c, value in zip(form, values, strict=True)), arb(0))
+def enclosure(constant: Form, units: str) -> arb:
+    """Exactly 0 if the constant is, since its logarithms are gathered prime by prime."""
+    unit, total = arb(2).log() if units == "bits" else 1, arb(0)
+    for key, c in constant.items():
+        if not isinstance(key, Log):
+            raise Refuted("a constant has an entropy or an unknown in it")
+        total += ball(c) * (1 if key == ONE else arb(key.prime).log() / unit)
+    return total
+
+
+def is_not_negative(constant: Form, units: str) -> bool:
+    return not constant or bool(enclosure(constant, units) > 0)
 
 
 def missed(number: int, by: arb) -> Refuted:
@@ -33,69 +49,141 @@ def missed(number: int, by: arb) -> Refuted:
     return Refuted(f"constraint {number} is missed by {by.str(_MISS_DIGITS)}")
 
 
-def require_wording(text: str, form: Iterable[Fraction | int], variables: list[str]) -> None:
-    """What a reader is shown must be the form that has been checked."""
+def form_of(text: str, question: Question) -> Form:
+    """What the text of an expression means."""
     try:
-        shown = read_question(text, [], variables, statement=False).objective
+        shown = read_question(text, [], question.variables, False, question.units).objective
     except InputError:
         shown = None
-    if shown is None or shown.bottom[:-1].any() or list(shown.top) != list(form):
+    if shown is None or not shown.bottom.is_constant():
+        raise Refuted(f"{text!r:.80} is not a linear expression in the question's variables")
+    return shown.top
+
+
+def excess(question: Question, bound: Form, maximize: bool) -> Form:
+    """What must not be negative, for the constant to bound the objective."""
+    assert question.objective
+    top, bottom = question.objective
+    if not bottom.is_constant():
+        if bound.keys() - {ONE}:
+            raise Refuted("the bound on a ratio is not rational")
+        bound = bottom * bound.get(ONE, 0)
+    return bound - top if maximize else top - bound
+
+
+def require_wording(text: str, form: Form, question: Question) -> None:
+    """What a reader is shown must be the form that has been checked."""
+    if form_of(text, question) != form:
         raise Refuted(f"{text!r:.80} is not the quantity that it stands for in the proof")
 
 
-def check_proof(proof: Proof, claim: Form, given: Sequence[Relation], variables: list[str]) -> None:
+def checked_unknowns(texts: Mapping[str, str] | None, question: Question) -> dict[str, Form]:
+    values = {name: form_of(text, question) for name, text in (texts or {}).items()}
+    if values.keys() != set(question.unknowns):
+        raise Refuted("the witness does not give each unknown one value")
+    if not all(is_not_negative(value, question.units) for value in values.values()):
+        raise Refuted("an unknown is negative")
+    return values
+
+
+def require_constraints(question: Question, value: Callable[[Form], Form]) -> None:
+    """Exactly, on a witness that gives each form a constant ``value``."""
+    for form, equal, statement in question.constraints:
+        slack = value(form)
+        if slack and (equal or not is_not_negative(slack, question.units)):
+            raise missed(statement + 1, enclosure(slack, question.units))
+
+
+def check_proofs(folder: Path, claims: Claims, premises: Premises, forms: Sequence[Form]) -> str:
+    """One for each form, and the files that show them. Returns a finding."""
+    texts, proofs = claims.get("claims") or [], claims.get("proofs") or []
+    if not len(proofs) == len(texts) == len(forms):
+        raise Refuted(f"the answer needs {len(forms)} proofs")
+    for text, proof, form in zip(texts, proofs, forms, strict=True):
+        check_proof(proof, form, premises)
+        require_wording(text, form, premises.question)
+    above = preamble(
+        claims.get("symmetries", []), bool(premises.assumed), claims.get("network", [])
+    )
+    require_text(folder / "proof.txt", "\n".join([*above, *proof_lines(texts, proofs)]))
+    require_text(folder / "proof.tex", proof_latex(texts, proofs, above))
+    return f"{sum(map(len, proofs))} terms add up to the claim, in exact rationals"
+
+
+def stated(folder: Path, claims: Claims, question: Question, verb: str) -> dict[str, str]:
+    """The first findings: the question, which question.txt must show, and what is assumed."""
+    require_text(folder / "question.txt", aligned(question.lines(verb, whole=True)))
+    assumed = "; ".join(claims.get("assumptions", []))
+    assumption = {"assumption": f"that these keep every entropy: {assumed}"} if assumed else {}
+    return question.lines(verb) | assumption
+
+
+def check_proof(proof: Proof, claim: Form, premises: Premises) -> None:
     """The terms must be non-negative, be what they say, and add up to the claim exactly."""
-    names = [*balls.subset_names(len(claim).bit_length() - 1), "1"]
-    total: dict[str, Fraction] = defaultdict(Fraction)
+    total = Form()
     for term in proof:
-        weight, kind, about = Fraction(term["weight"]), term["kind"], term["about"]
-        if kind == "constraint" and about not in range(len(given)):
-            raise Refuted("a proof uses a constraint that is not given")
-        if weight < 0 and not (kind == "constraint" and given[about].equal):
+        weight = Fraction(term["weight"])
+        form, is_zero = _quantity(term, premises)
+        if weight < 0 and not is_zero:
             raise Refuted(f"{term['text']} has a negative weight")
-        own: dict[str, Fraction] = defaultdict(Fraction)
-        for name, coefficient in _parts(term, given, names):
-            own[name] += coefficient
-            total[name] += weight * coefficient
-        require_wording(term["text"], [own[name] for name in names], variables)
-    for name, coefficient in zip(names, claim, strict=True):
-        total[name] -= coefficient
-    total.pop("", None)  # the entropy of no variables is 0
-    if any(total.values()):
+        require_wording(term["text"], form, premises.question)
+        total += form * weight
+    if total != claim:
         raise Refuted("the proof's terms do not add up to the claim")
+    premises.require_symmetric(claim)
 
 
-def _parts(term: Term, given: Sequence[Relation], names: list[str]) -> Parts:
-    """The quantity that a term of a proof stands for, before its weight."""
-    kind, about = term["kind"], term["about"]
-    if kind == "constraint":
-        return list(zip(names, given[about].form, strict=True))
-    if kind == "elemental":
-        found = re.fullmatch(r"[HI]\(([a-h]);?([a-h]?)\|?([a-h]*)\)", about)
-        if not found:
-            raise Refuted(f"{about!r} is not an elemental quantity")
-        left, right, condition = found.groups()
-        return _mutual(left, right or left, condition, 1)  # H(a|c) is I(a;a|c)
-    if kind == "non-Shannon":
-        return _non_shannon(*about)
-    if kind == "constant":
-        return [("1", 1)]
-    raise Refuted(f"a proof has a term of the unknown kind {kind!r}")
+def _quantity(term: Term, premises: Premises) -> tuple[Form, bool]:
+    """What a term stands for before its weight, once it is shown not to be negative; and whether
+    it is 0."""
+    question = premises.question
+
+    def variables(positions: Sequence[int]) -> int:
+        if not set(positions) <= set(range(premises.n)):
+            raise Refuted(f"{term['text']} has a variable that the question has not")
+        return set_of(positions)
+
+    match term["kind"], term["about"]:
+        case "Shannon", [left, right, given]:
+            return mutual(*map(variables, (left, right, given))), False
+        case "elemental", str(name):  # as format 1 first had it
+            if found := re.fullmatch(r"[HI]\(([a-h]);?([a-h]?)\|?([a-h]*)\)", name):
+                parts = found[1], found[2] or found[1], found[3]
+                return mutual(*(variables(list(map("abcdefgh".index, p))) for p in parts)), False
+        case "independence", [left, right, given]:
+            sets = [variables(part) for part in (left, right, given)]
+            if premises.separates(*sets):
+                return mutual(*sets), True
+        case "non-Shannon", [int(row), *image] if len(image) == 4:
+            return _non_shannon(row, [variables([v]) for v in image]), False
+        case "constraint", int(position) if 0 <= position < len(question.constraints):
+            return question.constraints[position][:2]
+        case "function", [first, second]:
+            a, b = variables(first), variables(second)
+            if premises.closure(a) == premises.closure(b):
+                return Form.of([(a, 1), (b, -1)]), True
+        case "symmetry", [first, second, permutation]:
+            a, b = variables(first), variables(second)
+            if premises.maps_onto(a, b, permutation):
+                return Form.of([(a, 1), (b, -1)]), True
+        case "symmetry", [str(first), str(second)] if second in premises.orbit(first):
+            return Form.of([(first, 1), (second, -1)]), True
+        case "unknown", str(name) if name in question.unknowns:
+            return Form({name: 1}), False
+        case "constant", None:
+            constant = form_of(term["text"], question)
+            if is_not_negative(constant, question.units):
+                return constant, False
+    raise Refuted(f"the {term['kind']} term {term['text']!r:.80} does not follow from the question")
 
 
-def _mutual(left: str, right: str, given: str, times: int) -> Parts:
-    """times·I(left; right | given)."""
-    signed = (left + given, 1), (right + given, 1), (left + right + given, -1), (given, -1)
-    return [("".join(sorted(set(names))), sign * times) for names, sign in signed]
-
-
-def _non_shannon(row: int, *image: int) -> Parts:
-    """A built-in inequality, with the variables of ``image`` in the places of a, b, c and d."""
-    letters = str.maketrans("abcd", "".join("abcdefgh"[v] for v in image))
+def _non_shannon(row: int, image: Sequence[int]) -> Form:
+    """A built-in inequality, with the sets of ``image`` in the places of a, b, c and d."""
+    sets = dict(zip("abcd", image, strict=True))
     ingleton, *rest = map(int, BUILT_IN[row])
     terms = [("ab|c", ingleton), ("ab|d", ingleton), ("cd", ingleton), ("ab", -ingleton)]
-    parts: Parts = []
+    total = Form()
     for spec, times in [*terms, *zip(COLUMNS[1:], rest, strict=True)]:
-        pair, _, given = spec.translate(letters).partition("|")
-        parts += _mutual(pair[0], pair[1], given, times)
-    return parts
+        given = sets[spec[3]] | sets[spec[-1]] if "|" in spec else 0
+        total += mutual(sets[spec[0]], sets[spec[1]], given) * times
+    return total

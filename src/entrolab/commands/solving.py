@@ -27,8 +27,8 @@ from entrolab.problems.learn.instance import pose_learn, pose_observe
 from entrolab.problems.learn.result import LearnResult, ObserveResult
 from entrolab.problems.mi.instance import pose_mi
 from entrolab.problems.mi.result import MiResult
-from entrolab.problems.questions.instance import pose_check, pose_optimize
-from entrolab.problems.questions.result import CheckResult, OptimizeResult
+from entrolab.problems.questions.instance import pose_bound, pose_check, pose_optimize
+from entrolab.problems.questions.result import BoundResult, CheckResult, OptimizeResult
 from entrolab.problems.results import Result
 from entrolab.runtime.cluster import is_lead_process, launched_place
 from entrolab.runtime.workers import started_early
@@ -100,7 +100,14 @@ check = solving(
     pose_check,
     CheckResult,
     "``verdict`` is proved, with ``proofs``; refuted, with a counterexample in ``pmf`` whose "
-    "axes are the ``variables``; or open.",
+    "axes are the ``variables``; or open. ``shannon`` says whether Shannon's inequalities imply "
+    "the claim, and is None if that is not known.",
+)
+bound = solving(
+    pose_bound,
+    BoundResult,
+    "The best bound that is proved: ``value``, and ``exact`` as a fraction. ``tight`` is true if a "
+    "polymatroid attains it. A tradeoff has ``edges`` and ``corners``; ``latex()`` has the proofs.",
 )
 inner_bound = solving(
     pose_inner_bound,

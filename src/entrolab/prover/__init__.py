@@ -1,1 +1,1 @@
-"""Exact proofs of information inequalities."""
+"""Exact proofs of information inequalities, for up to 64 variables. Imports no torch."""

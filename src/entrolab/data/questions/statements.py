@@ -1,18 +1,21 @@
 """From what people type to one syntax tree a statement. The grammar is in expressions.lark."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache, lru_cache
 from importlib.resources import files
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import lark
 from lark import Token, Tree
 
+from entrolab.data.questions.families import Expander, outside_brackets, parameters
+from entrolab.data.questions.latex import from_latex
 from entrolab.errors import Ambiguous, InputError
 
-MOST_CHARACTERS = 20_000
+MOST_CHARACTERS, MOST_STATEMENTS = 20_000, 20_000
 _QUOTED_BEFORE, _QUOTED_AFTER = 60, 30  # characters around the place of a fault, in its message
 _QUOTED_TOKEN = 20
 
@@ -26,7 +29,9 @@ _RINGED = re.compile(
     rf"|(?<=[A-Z\d)])o?{_DASH}o(?=[A-Z(])"
 )
 _OPERATOR = r"[-+−–—*·×/<>=≤≥→↔,|]"
+_ITIP_CALL = re.compile(r"\s*ITIP\s*\((\s*['\"].*['\"])\s*\)\s*;?\s*", re.I | re.S)
 
+Item = TypeVar("Item")
 
 # Text that parses, and that people also type with another meaning.
 _DOUBTS = {
@@ -36,6 +41,10 @@ _DOUBTS = {
     r"\A\w*[a-z]{2}\w*\s*:": (
         "this could be a label or a variable; remove it, or write a function as Y = f(X)"
     ),
+    r"\blog\s*[\d.]+\s*/": "this could divide the logarithm or its number; use brackets",
+    r"(?<=[\w)])\s*(->|→|⟶)[^<←⟵]*(<-(?!-*>)|←|⟵)": (
+        "arrows that meet make no Markov chain; write an independence, such as X _|_ Z"
+    ),
     r"(<=|≤).*(>=|≥)|(>=|≥).*(<=|≤)": "these signs point both ways; split the statement in two",
 }
 
@@ -43,24 +52,70 @@ _DOUBTS = {
 class Statement(NamedTuple):
     text: str  # with any line break that does not end it
     tree: Tree[Token]
+    as_typed: bool = True  # and not written out from a loop, a sum or a parameter
 
 
-def read_statements(texts: Sequence[str], objective: bool) -> list[list[Statement]]:
-    """The statements of each text. With ``objective``, the first text is one expression."""
+def read_statements(
+    asked: str, given: Sequence[str], objective: bool, units: str, rates: Sequence[str]
+) -> tuple[list[Statement], list[Statement]]:
+    """The statements of ``asked``, or its one expression and the ``rates``; and those ``given``."""
+    texts = [asked, *given]
+    if call := _ITIP_CALL.fullmatch(asked):
+        texts[:1] = [quoted for _, quoted in re.findall(r"(['\"])(.*?)\1\s*(?:,|$)", call[1], re.S)]
     for text in texts:
         if len(text) > MOST_CHARACTERS:
             raise InputError(
                 f"an expression may have {MOST_CHARACTERS:,} characters, not {len(text):,}"
             )
+    texts = [_in_base(text, units) for text in from_latex([*texts, *rates])]
+    texts, rates = texts[: len(texts) - len(rates)], texts[len(texts) - len(rates) :]
     bare = " ".join(_RINGED.sub(" ", text) for text in texts)
-    found = []
-    for position, text in enumerate(texts):
-        start = "sum" if objective and position == 0 else "statement"
-        parts = _parts(text if start == "sum" else _with_arrows(text, bare))
-        if position == 0 and (not parts or (objective and len(parts) > 1)):
-            raise InputError("give one expression" if objective else "give a statement")
-        found.append([Statement(part, _parse(part, start)) for part in parts])
-    return found
+    first = _parts(texts[0] if objective else _with_arrows(texts[0], bare))
+    rest = [part for text in texts[1:] for part in _parts(_with_arrows(text, bare))]
+
+    sizes = parameters(rest, [*first, *rates])
+    scope = {name: value for name, (_, value) in sizes.items()}
+    spent = {position for position, _ in sizes.values()}
+    rest = [part for position, part in enumerate(rest) if position not in spent]
+    expander = Expander.for_texts(texts)
+
+    def read(parts: list[str], expression: bool) -> list[Statement]:
+        pairs = [(part, plain) for part in parts for plain in expander.statements(part, scope)]
+        if len(pairs) > MOST_STATEMENTS:
+            raise InputError(f"there are more than {MOST_STATEMENTS:,} constraints")
+        return [
+            Statement(plain, _parse(plain, "sum" if expression else _kind(plain)), plain == typed)
+            for typed, plain in pairs
+            if plain
+        ]
+
+    statements = read(first, objective)
+    if not statements or (objective and len(statements) > 1):
+        raise InputError("give one expression" if objective else "give a statement")
+    return statements + read(list(rates), True), read(rest, False)
+
+
+def _in_base(text: str, units: str) -> str:
+    """With a plain log for the logarithm of the units, and no other."""
+
+    def plain(match: re.Match[str]) -> str:
+        base = "e" if match[0].startswith("ln") else re.sub(r"[^\de]", "", match[0])
+        if base != {"bits": "2", "nats": "e"}[units]:
+            cause = f"this logarithm is not in {units}; write log, or change --units"
+            raise InputError(located(text, match.start(), cause))
+        return "log".ljust(len(match[0]) + 1)
+
+    based = r"log_\{?(?:\d+|e)\}?|log\d+(?=\s*\(|\s+\d)|ln(?=\s*[(\d])"
+    return re.sub(rf"(?<![^\W\d])(?:{based})", plain, text)
+
+
+def _kind(text: str) -> str:
+    """Where the grammar starts: a "relation" is between numbers, and a "structure" of variables."""
+    if re.search(r"[HI]\s*\(", text):
+        return "relation"
+    if re.search(r"=\s*[fgh]\w{0,8}\s*\(", text) or not re.search(r"[=≤≥]|<(?!-)|(?<!-)>", text):
+        return "structure"
+    return "relation" if re.search(r"[-+−*/<>≤≥]|(?<![\w{])(\d|log)", text) else "structure"
 
 
 def _with_arrows(text: str, bare: str) -> str:
@@ -76,21 +131,13 @@ def _with_arrows(text: str, bare: str) -> str:
     return _RINGED.sub(arrow, text)
 
 
-def _outside_brackets(pattern: str, text: str) -> Iterator[re.Match[str]]:
-    depth = 0
-    for match in re.finditer(f"[()]|{pattern}", text):
-        depth += {"(": 1, ")": -1}.get(match[0], 0)
-        if depth == 0 and match[0] not in "()":
-            yield match
-
-
 def _parts(text: str) -> list[str]:
     """Lines and semicolons end a statement, unless an operator shows that a line goes on."""
     text = re.sub(r"(^|\s)#.*", r"\1", text)
     parts: list[str] = []
     begin = 0
     may_go_on = False  # whether there is a last part, and no semicolon has ended it
-    for end in _outside_brackets(r"[;\n\r\v\f\x85\u2028\u2029]", text + "\n"):
+    for end in outside_brackets(r"[;\n\r\v\f\x85\u2028\u2029]", text + "\n"):
         part = re.sub(r"(?<=[\w)'′])\.$", "", text[begin : end.start()].strip())  # a full stop
         begin = end.end()
         if part:
@@ -115,19 +162,26 @@ def _continues(above: str, line: str) -> bool:
 def _stands_alone(text: str) -> bool:
     """Whether it is a whole statement about some variable."""
     try:
-        tree = _parse(text, "statement")
+        tree = _parse(text, _kind(text))
     except InputError:
         return False
-    return any(tree.find_data("names")) and not (tree.data == "chain" and len(tree.children) < 3)
+    named = any(tree.find_data("names")) or any(tree.find_data("unknown"))
+    return named and not (tree.data == "chain" and len(tree.children) < 3)
 
 
-def require_one_reading(statement: Statement) -> None:
+def require_one_reading(statement: Statement, unknowns: Collection[str]) -> None:
     """Raise if people also type this with another meaning.
 
     H(X) <= 1 H(Y) <= 1 is a chain of inequalities, or two with nothing between them.
     """
-    text, tree = statement
-    for line in _outside_brackets("\n", text):
+    text, tree, as_typed = statement
+    for power in re.finditer(r"(?<![^\W\d])\d([eE]\d+)", text):
+        if power[1] in unknowns:
+            cause = f"this could be a power of ten or a multiple of {power[1]}; write a * between"
+            raise Ambiguous(located(text, power.start(), cause))
+    if not as_typed:
+        return
+    for line in outside_brackets("\n", text):
         if _stands_alone(text[: line.start()]) and _stands_alone(text[line.end() :]):
             cause = (
                 "this sign could mark an item of a list, go on from the line above, or negate; "
@@ -141,7 +195,7 @@ def require_one_reading(statement: Statement) -> None:
         _require_plain_chain(text, [group for group in tree.children if isinstance(group, Tree)])
     if len(tree.children) <= 3:  # too few for two statements
         return
-    for gap in _outside_brackets(r"(?<=[\w)'.])(?:\s*,\s*|\s+)(?=[\w(])", text):
+    for gap in outside_brackets(r"(?<=[\w)'.])(?:\s*,\s*|\s+)(?=[\w(])", text):
         left, right = text[: gap.start()], text[gap.end() :]
         if _stands_alone(left) and _stands_alone(right):
             joined = "a * after a coefficient" if tree.data == "relation" else "a group in brackets"
@@ -161,10 +215,11 @@ def _require_plain_chain(text: str, groups: list[Tree[Token]]) -> None:
 @cache
 def _parser() -> lark.Lark:
     grammar = files(__package__).joinpath("expressions.lark").read_text("utf-8")
-    return lark.Lark(grammar, parser="lalr", start=["statement", "sum"], propagate_positions=True)
+    starts = ["relation", "structure", "sum"]
+    return lark.Lark(grammar, parser="lalr", start=starts, propagate_positions=True)
 
 
-@lru_cache(1024)
+@lru_cache(4096)
 def _parse(text: str, start: str) -> Tree[Token]:
     try:
         return _parser().parse(text, start)
@@ -179,11 +234,27 @@ def _parse(text: str, start: str) -> Tree[Token]:
             cause = f"unexpected {str(token or text[at])[:_QUOTED_TOKEN]!r}"
         if hints := [hint for name, hint in _EXPECTED.items() if name in allowed]:
             cause += f"; expected {' or '.join(hints)}"
-        if token == "=" and "(" not in text[:at]:
+        if re.search(r"log\s*$", text[:at]):
+            cause = "log needs a number, such as an alphabet's size"
+        elif re.match(r"[^(]*[^<>]=", text) and "H(" not in text and "I(" not in text:
             cause += "; a function is written Z = f(X,Y)"
         if ended and text.count("(") > text.count(")"):
             cause += "; in a YAML list in [ ], an item with a comma needs quotes"
         raise InputError(located(text, at, cause)) from None
+
+
+def conditioned(parts: list[Item | None]) -> tuple[list[Item], Item | None]:
+    """A rule's parts before its "|", and the one after it, which is None if there is no "|"."""
+    return [part for part in parts[:-1] if part is not None], parts[-1]
+
+
+@contextmanager
+def at(text: str, position: int | None) -> Iterator[None]:
+    """An ``InputError`` inside points to that place in the text."""
+    try:
+        yield
+    except InputError as error:
+        raise type(error)(located(text, position or 0, str(error))) from None
 
 
 def located(text: str, at: int, cause: str) -> str:

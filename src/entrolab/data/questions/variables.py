@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 from itertools import pairwise
 
 from entrolab.errors import Ambiguous, InputError
@@ -94,16 +95,19 @@ def require_unmerged(words: Collection[str]) -> None:
             )
 
 
-def require_distinct(names: Collection[str]) -> None:
+def require_distinct(names: Collection[str], advice: str) -> None:
     """Raise if two names differ only in case or in underscores."""
     seen: dict[str, str] = {}
     for name in sorted(names):
         if (twin := seen.setdefault(name.casefold().replace("_", ""), name)) != name:
-            raise Ambiguous(
-                f"{name} and {twin} are nearly one name; if both are meant, use --variables"
-            )
+            raise Ambiguous(f"{name} and {twin} are nearly one name; if both are meant, {advice}")
 
 
+def is_one_piece(word: str) -> bool:
+    return len(_pieces(word)) == 1
+
+
+@lru_cache(4096)
 def _pieces(word: str) -> list[str]:
     """The variables that it would be, if it were several run together."""
     piece = _SYMBOL if word.islower() else r"[A-ZΑ-Ω][^A-ZΑ-Ω]*+"

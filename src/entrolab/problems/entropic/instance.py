@@ -14,7 +14,7 @@ from entrolab.data.vectors import Order, read_vector, read_weights
 from entrolab.errors import InputError
 from entrolab.information.objectives import Measure
 from entrolab.information.pyramid import Transform
-from entrolab.information.vectors import Array
+from entrolab.information.vectors import MAX_VARIABLES, Array
 from entrolab.problems.instance import Instance
 from entrolab.search.sizing import Model, fit_to_memory
 
@@ -154,7 +154,8 @@ def search_fields(
     shape = tuple(sizes * variables if len(sizes) == 1 else sizes)
     if any(size < need for size, need in zip(shape, needed, strict=True)):
         raise InputError(f"init has the alphabet {needed}, which does not fit in {shape}")
-    fit_to_memory(shape, model, population)
+    if variables <= MAX_VARIABLES:  # more are never put in a table
+        fit_to_memory(shape, model, population)
     return {
         "alphabet": list(shape),
         "model": model,

@@ -8,6 +8,8 @@ from typing import Self
 import numpy as np
 from scipy.optimize import minimize
 
+from entrolab.data.questions.expressions import Question
+from entrolab.information.forms import Form, in_bits, vector_sets
 from entrolab.information.objectives import SMALLEST_DENOMINATOR, Ratio
 from entrolab.information.vectors import TINY, Array, marginals
 from entrolab.problems.questions.networks import Network
@@ -92,6 +94,18 @@ class Problem:
         constants = np.array([self.top[-1] - softness, self.bottom[-1]])
         hinges = np.column_stack([rows[:, -1], floors])
         return Ratio(top, rows[:, :-1], self.bottom[:-1], absent, constants, hinges)
+
+
+def constrained_problem(question: Question, top: Form, bottom: Form) -> Problem:
+    """Minimise top/bottom under the question's constraints, in floats and in bits.
+
+    Each constraint is scaled to a largest coefficient of 1.
+    """
+    forms = [top, bottom, *(c.form / c.form.size() for c in question.constraints)]
+    rows = in_bits(forms, vector_sets(len(question.variables)), question.units)
+    return Problem(
+        rows[0], rows[1], rows[2:], np.array([c.equal for c in question.constraints], bool)
+    )
 
 
 class _Point:

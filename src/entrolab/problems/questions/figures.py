@@ -1,44 +1,113 @@
-"""Runs of ``optimize``, ``check`` and ``code``."""
+"""Runs of ``optimize``, ``check``, ``bound`` and ``code``."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from fractions import Fraction
+from typing import Any
 
+import numpy as np
 from matplotlib.figure import Figure
 
-from entrolab.problems.figures import Picture, Run, Table, entropy_bars, new_figure
-from entrolab.problems.questions.result import CheckResult
+from entrolab.data.questions.expressions import read_question
+from entrolab.information.forms import approximate
+from entrolab.problems.figures import Picture, Run, Table, entropy_bars, new_figure, plain
+from entrolab.problems.questions.result import BoundResult, CheckResult
 
 _COLUMNS = {
     "optimize": ["expression", "given", "maximize", "alphabet", "value", "bound", "alphabet_bound"],
-    "check": ["inequality", "given", "verdict", "alphabet", "violation", "nearest"],
+    "check": ["inequality", "given", "verdict", "shannon", "alphabet", "violation", "nearest"],
+    "bound": ["expression", "given", "maximize", "exact", "tight", "assumptions"],
     "code": ["verdict", "value"],
 }
+_MOST_CHARACTERS = 300  # of a cell
+_MOST_BARS = 40
+_MOST_FOR_ENTROPY_BARS = 8  # variables
+_MARGIN = 0.2  # around the corners, as a share of their span
 
 
 def sections(runs: list[Run]) -> Iterator[Picture | Table]:
-    """One table of the questions and answers of runs of one command."""
+    """One table of the questions and answers of runs of one command, and their tradeoffs."""
     command = runs[0].result["command"]
-    rows = [[run.name, *(_shown(run.result[key]) for key in _COLUMNS[command])] for run in runs]
+    rows = [[run.name, *(_shown(run.result.get(key)) for key in _COLUMNS[command])] for run in runs]
     header = ["run", *(key.replace("_", " ") for key in _COLUMNS[command])]
     yield Table(command, "Questions and answers", header, rows)
+    regions: dict[tuple[str, ...], dict[str, Any]] = {}
+    for run in runs:
+        if run.result.get("corners"):
+            regions.setdefault(tuple(run.result["tradeoff"]), {})[run.name] = run.result
+    for number, results in enumerate(regions.values(), 1):
+        name = "tradeoff" if number == 1 else f"tradeoff-{number}"
+        yield Picture(name, "No code lies outside the shaded region", tradeoff(results))
 
 
-def plot(result: CheckResult) -> Figure:
-    """The counterexample's entropy vector, or a bar for each term of the proofs."""
-    if result.pmf is not None:
-        return entropy_bars(result.pmf, result.variables, result.units)
-    terms = [term for proof in result.proofs or () for term in proof][::-1]
+def tradeoff(results: Mapping[str, Mapping[str, Any]]) -> Figure:
+    """The region of each named result. A corner is filled if a polymatroid attains it."""
+    figure = new_figure(6.0, 4.6)
+    axes = figure.subplots()
+    points = {name: _corner_values(result) for name, result in results.items()}
+    every = np.concatenate(list(points.values()))
+    span = np.where(np.ptp(every, axis=0) > 0, np.ptp(every, axis=0), np.abs(every).max() or 1)
+    for name, result in results.items():
+        corners, weights = points[name], np.array([edge["weights"] for edge in result["edges"]])
+        inwards = np.where(weights.sum(0) < 0, -1, 1)
+        # The first and the last edge run off the picture.
+        ends = np.abs(weights[[0, -1], ::-1]) * inwards * [[-1, 1], [1, -1]]
+        far = 4 * span.max() * ends / np.abs(ends).max(1, keepdims=True)
+        line = np.vstack([corners[0] + far[0], corners, corners[-1] + far[1]])
+        (drawn,) = axes.plot(*line.T, label=plain(name))
+        colour, beyond = drawn.get_color(), 8 * span.max() * inwards
+        axes.fill(*np.vstack([line, line[[-1, 0]] + beyond]).T, color=colour, alpha=0.12, lw=0)
+        for point, corner in zip(corners, result["corners"], strict=True):
+            axes.plot(
+                *point, "o", color=colour, mfc=colour if corner["tight"] else "white", label="_"
+            )
+            if len(results) == 1:
+                side = "left" if inwards[0] > 0 else "right"
+                text, offset = f"({', '.join(corner['point'])})", 7 * inwards - [0, 3]
+                axes.annotate(text, point, offset, textcoords="offset points", ha=side, fontsize=9)
+    low, high = every.min(0) - _MARGIN * span, every.max(0) + 1.5 * _MARGIN * span
+    low = np.where(every.min(0) >= 0, low.clip(0), low)
+    x, y = (plain(f"{rate} ({result['units']})") for rate in result["tradeoff"])
+    axes.set(xlabel=x, ylabel=y, xlim=(low[0], high[0]), ylim=(low[1], high[1]))
+    axes.set_title("Outer bound; a polymatroid attains each filled corner", fontsize=10)
+    if len(results) > 1:
+        axes.legend(
+            [line for line in axes.lines if line.get_label() != "_"], list(map(plain, results))
+        )
+    for marker in axes.lines:
+        marker.set_clip_on(marker.get_label() != "_")
+    return figure
+
+
+def _corner_values(result: Mapping[str, Any]) -> Any:
+    def value(text: str) -> float:
+        constant = read_question(text, [], None, False, result["units"]).objective
+        assert constant
+        return approximate(constant.top, result["units"])
+
+    return np.array([list(map(value, corner["point"])) for corner in result["corners"]])
+
+
+def plot(result: CheckResult | BoundResult) -> Figure:
+    """A tradeoff, a counterexample's entropy vector, or a bar for each term of the proofs."""
+    if isinstance(result, BoundResult) and result.corners:
+        return tradeoff({"bound": result.record()})
+    pmf = result.pmf if isinstance(result, CheckResult) else None
+    if pmf is not None and pmf.ndim <= _MOST_FOR_ENTROPY_BARS:
+        return entropy_bars(pmf, result.variables, result.units)
+    terms = [term for proof in result.proofs or () for term in proof][:_MOST_BARS][::-1]
     figure = new_figure(height=1.2 + 0.3 * len(terms))
     axes = figure.subplots()
     weights = [float(Fraction(term["weight"])) for term in terms]
     axes.barh(range(len(terms)), weights, tick_label=[f"{t['text']:.60}" for t in terms])
-    axes.set(xlabel="weight in the proof", title=result.verdict)
+    title = result.verdict if isinstance(result, CheckResult) else f"bound: {result.exact}"
+    axes.set(xlabel="weight in the proof", title=title)
     return figure
 
 
 def _shown(value: object) -> str:
     if value is None:
         return ""
-    if isinstance(value, list):
-        return "; ".join(map(str, value))
-    return f"{value:.12g}" if isinstance(value, float) else str(value)
+    text = "; ".join(map(str, value)) if isinstance(value, list) else str(value)
+    if len(text) > _MOST_CHARACTERS:
+        return f"{text[:_MOST_CHARACTERS]}…"
+    return f"{value:.12g}" if isinstance(value, float) else text

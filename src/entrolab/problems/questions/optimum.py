@@ -3,26 +3,26 @@
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from math import ceil, log, prod
+from typing import Any
 
 import numpy as np
 
-from entrolab.errors import InputError, NoAnswer
-from entrolab.information.forms import Relation, joint
+from entrolab.errors import InputError
+from entrolab.information.forms import ONE, Form, Relation, approximate, pivot, written
 from entrolab.information.objectives import SMALLEST_DENOMINATOR, Ratio
 from entrolab.information.vectors import Array, entropy_vector
-from entrolab.problems.questions.constrained import FEASIBLE, polished
-from entrolab.problems.questions.counterexamples import constrained_problem
+from entrolab.problems.questions.constrained import FEASIBLE, constrained_problem, polished
+from entrolab.problems.questions.evidence import plain_proof
 from entrolab.problems.questions.instance import OptimizeInstance
 from entrolab.problems.questions.penalties import Penalties
-from entrolab.problems.questions.result import OptimizeResult, plain_proof
-from entrolab.prover.proofs import Step, lower_bound, prove
+from entrolab.problems.questions.result import OptimizeResult
+from entrolab.prover.exact import Bound
+from entrolab.prover.prover import Prover
+from entrolab.prover.steps import Step
 from entrolab.search.objective import Finding, Objective, Standing
 from entrolab.search.polish import Candidate, tidied
 from entrolab.search.sizing import Shape
 from entrolab.search.symbols import embed
-
-Bound = tuple[Fraction, list[Step]]
-"""A lower bound on what is minimised, and its proof."""
 
 
 @dataclass(frozen=True)
@@ -51,35 +51,36 @@ class Optimum(Objective[OptimizeResult]):
     def __init__(self, instance: OptimizeInstance) -> None:
         self.instance, question = instance, instance.question
         assert question.objective
+        if not instance.fits_a_table():
+            raise InputError("a task searches tables of at most eight variables, with no unknown")
         top, bottom = question.objective
-        self.is_ratio = bool(bottom[:-1].any())
+        self.is_ratio = not bottom.is_constant()
         self.sign = -1 if instance.maximize else 1
         self.unit = log(2) if instance.units == "nats" and not self.is_ratio else 1.0
 
-        pivot = int(np.abs(bottom).argmax())
-        self.offset = self.sign * top[pivot] / bottom[pivot]
-        top = self.sign * top - self.offset * bottom
-        self.spread, size = max(map(abs, top)) or Fraction(1), abs(bottom[pivot])
+        key = pivot(bottom)
+        self.offset = self.sign * Fraction(top.get(key, 0)) / bottom[key]
+        top = top * self.sign - bottom * self.offset
+        self.spread, size = Fraction(top.largest()), bottom.largest()
         top, bottom, self.scale = top / self.spread, bottom / size, self.spread / size
-        self.problem = constrained_problem(question, top, bottom, instance.units)
+        self.problem = constrained_problem(question, top, bottom)
         if not self.is_ratio:
             self.problem.bottom[-1] = 1  # so that the value is in bits
         self.penalties = Penalties(question, self.problem)
 
         self.caps = [_log_above(size, instance.units) for size in instance.alphabet]
-        capped = [
-            Relation(np.r_[-joint(len(self.caps), [variable])[:-1], cap], False)
-            for variable, cap in enumerate(self.caps)
-        ]
-        self.bound = lower_bound(top, bottom, question.constraints)
-        self.alphabet_bound = lower_bound(top, bottom, [*question.constraints, *capped])
-        floor = np.r_[0 * bottom[:-1], Fraction(str(SMALLEST_DENOMINATOR))]
-        if self.is_ratio and prove(floor - bottom, question.constraints) is not None:
+        caps = [Relation(Form.of([(1 << v, -1), (ONE, c)]), False) for v, c in enumerate(self.caps)]
+        prover = Prover(question, None)
+        capped = Prover(replace(question, constraints=[*question.constraints, *caps]), None)
+        self.bound, self.alphabet_bound = (p.whole_bound(top, bottom) for p in (prover, capped))
+        floor = Form({ONE: Fraction(str(SMALLEST_DENOMINATOR))})
+        if self.is_ratio and prover.whole_proof(floor - bottom) is not None:
             raise InputError(f"the denominator is never above {SMALLEST_DENOMINATOR}")
-        if not self.is_ratio and not self.alphabet_bound:
-            raise InputError(
-                f"no distribution on the alphabet {instance.alphabet} meets the constraints"
-            )
+        if not self.alphabet_bound and capped.whole_proof(-Form({ONE: 1})) is not None:
+            cause = f"no distribution on the alphabet {instance.alphabet} meets the constraints"
+            if self.bound:
+                cause += f"; at any alphabet, the bound is {written(self._exact(self.bound), ())}"
+            raise InputError(cause)
 
     def ratio(self, generation: int) -> Ratio:
         """A ratio may run off to a denominator of 0, so every other cohort is held away from it."""
@@ -94,8 +95,8 @@ class Optimum(Objective[OptimizeResult]):
     def optimal(self, standing: Standing) -> bool:
         if not self.alphabet_bound:
             return False
-        least = self.alphabet_bound[0]
-        slack = _SETTINGS.optimality * max(1.0, abs(float(least)))
+        least = approximate(self.alphabet_bound.value, self.instance.units)
+        slack = _SETTINGS.optimality * max(1.0, abs(least))
         return bool(standing.best.value * self.unit <= least + slack)
 
     def judged(self, finding: Finding, finalist: bool, shape: Shape, standing: Standing) -> Finding:
@@ -142,36 +143,39 @@ class Optimum(Objective[OptimizeResult]):
     def _denominator(self, h: Array) -> float:
         return float(self.problem.bottom @ np.r_[h, 1])
 
-    def _exact(self, bound: Bound) -> Fraction:
+    def _exact(self, bound: Bound) -> Form:
         """A bound, with the scale and offset put back."""
-        return self.sign * (self.offset + self.scale * bound[0])
+        return (Form({ONE: 1}) * self.offset + bound.value * self.scale) * self.sign
 
     def _proof(self, bound: Bound) -> list[Step]:
-        return [step._replace(weight=self.spread * step.weight) for step in bound[1]]
+        return [step._replace(weight=self.spread * step.weight) for step in bound.proof]
 
     def result(self, standing: Standing) -> OptimizeResult:
         asked, bounds = self.instance, [self.bound, self.alphabet_bound]
+        exact = [self._exact(bound) if bound else None for bound in bounds]
+        general, here = (None if e is None else approximate(e, asked.units) for e in exact)
+        proved: dict[str, Any] = {
+            "alphabet": list(standing.shape),
+            "bound": general,
+            "alphabet_bound": here,
+            "exact_bounds": [None if e is None else written(e, ()) for e in exact],
+            "caps": list(map(str, self.caps)),
+            "proofs": [plain_proof(self._proof(b), asked.variables) if b else None for b in bounds],
+        }
+        proved |= {
+            k: getattr(asked, k) for k in ("units", "expression", "maximize", "given", "variables")
+        }
         if not np.isfinite(standing.best.value):
-            also = f" with a denominator above {SMALLEST_DENOMINATOR}" if self.is_ratio else ""
-            raise NoAnswer(f"no distribution found so far meets the constraints{also}")
+            return OptimizeResult.without_distribution(**proved)
         h = entropy_vector(standing.best.pmf)
         return OptimizeResult(
             value=self.unit * self.reported(self.problem.value(h)),
             unpolished_value=self.unit * self.reported(min(standing.unpolished, _SETTINGS.huge)),
-            units=asked.units,
             pmf=embed(standing.best.pmf, standing.shape),
             entropy_vector=h * (log(2) if asked.units == "nats" else 1),
-            expression=asked.expression,
-            maximize=asked.maximize,
-            given=asked.given,
-            variables=asked.variables,
-            bound=float(self._exact(self.bound)) if self.bound else None,
-            alphabet_bound=float(self._exact(self.alphabet_bound)) if self.alphabet_bound else None,
-            exact_bounds=[str(self._exact(bound)) if bound else None for bound in bounds],
-            caps=list(map(str, self.caps)),
-            proofs=[plain_proof(self._proof(b), asked.variables) if b else None for b in bounds],
             optimal=self.optimal(standing),
             denominator=self._denominator(h) if self.is_ratio else None,
+            **proved,
         )
 
 

@@ -1,13 +1,17 @@
 """What ``optimize`` and ``check`` share: constraints as penalties, and as networks."""
 
+from dataclasses import replace
+
 import numpy as np
+from scipy.optimize import linprog
+from scipy.sparse import block_diag, csc_array, eye_array, hstack, vstack
 
 from entrolab.data.questions.expressions import Question
 from entrolab.information.objectives import Ratio
-from entrolab.information.vectors import Array, entropy_vector, subsets
+from entrolab.information.vectors import Array, elemental_inequalities, entropy_vector, subsets
 from entrolab.problems.questions.constrained import Problem
 from entrolab.problems.questions.networks import Network
-from entrolab.prover.proofs import loosest_point, prove
+from entrolab.prover.prover import Prover
 
 TIGHT = 1e-6
 """Bits. A quantity this small at the loosest point is forced to be 0."""
@@ -28,15 +32,16 @@ class Penalties:
         n = len(question.variables)
         self.loosest = np.sqrt([len(subset) for subset in subsets(n)])
         if question.constraints:
-            self.loosest = loosest_point(n, problem.rows, problem.equal)
+            self.loosest = _loosest_point(n, problem.rows, problem.equal)
         self.network = Network.implied_by(self.loosest, TIGHT)
         # A Shannon quantity that must be 0 is never below it, so it is its own penalty.
         self.vanishing = np.zeros(2**n - 1)
-        for (form, equal), row in zip(question.constraints, problem.rows, strict=True):
-            if form[-1]:
+        shannon = Prover(replace(question, constraints=[]), None)
+        for (form, equal, _), row in zip(question.constraints, problem.rows, strict=True):
+            if form.constant():
                 continue
             for sign in (-1, 1) if equal else (-1,):
-                if prove(sign * form, []) is not None:
+                if shannon.whole_proof(form * sign) is not None:
                     self.vanishing += sign * row[:-1]
 
     def ratio(self, problem: Problem, generation: int) -> Ratio:
@@ -48,3 +53,28 @@ class Penalties:
         h = entropy_vector(pmf)
         nearly = (Network.implied_by(h, tolerance) for tolerance in _NEARLY)
         return list(dict.fromkeys([self.network, *nearly]))
+
+
+def _loosest_point(n: int, rows: Array, equal: Array) -> Array:
+    """A vector of the Shannon cone on which only what the constraints force to 0 is 0.
+
+    Constants are ignored by letting their unit grow.
+
+    Args:
+        rows: (constraints, 2ⁿ) floats, each a form that is non-negative.
+        equal: Which of them are 0.
+    """
+    quantities = np.array([row for _, row in elemental_inequalities(n)])
+    elemental = block_diag([quantities, [[1.0]]], "csc")  # the unit of the constants comes last
+    count = elemental.shape[0]
+    limits = np.vstack([-rows, rows[equal]])
+    # Each elemental quantity is at least a slack of its own, up to 1; their sum is maximised.
+    matrix = vstack(
+        [
+            hstack([-elemental, eye_array(count)]),
+            hstack([csc_array(limits), csc_array((len(limits), count))]),
+        ]
+    )
+    bounds = [(0, None)] * 2**n + [(0, 1)] * count
+    cost = np.r_[np.zeros(2**n), -np.ones(count)]
+    return linprog(cost, matrix, np.zeros(matrix.shape[0]), bounds=bounds).x[: 2**n - 1]

@@ -1,23 +1,26 @@
 """The objective of ``check``: a counterexample to a claim that could not be proved."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
 
 import numpy as np
 
+from entrolab.data.questions.expressions import Question
+from entrolab.information.forms import ONE, Form, vector_sets
 from entrolab.information.objectives import Ratio
 from entrolab.information.rational import roundings
 from entrolab.information.vectors import Array, entropy_vector
-from entrolab.problems.questions.constrained import Problem, polished
-from entrolab.problems.questions.counterexamples import Refuter
+from entrolab.problems.questions.constrained import Problem, constrained_problem, polished
 from entrolab.problems.questions.instance import CheckInstance
+from entrolab.problems.questions.laws import Atoms, Example
 from entrolab.problems.questions.penalties import TIGHT, Penalties
 from entrolab.problems.questions.result import CheckResult
-from entrolab.prover.deciding import unproved
+from entrolab.problems.questions.sieve import Sieve
 from entrolab.search.objective import Finding, Objective, Standing
 from entrolab.search.sizing import Shape
+from entrolab.search.symbols import trim
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,30 @@ class _Settings:
 _SETTINGS = _Settings()
 
 
+class _Refuter:
+    """Of one form that the claim says is non-negative."""
+
+    def __init__(self, question: Question, claim: Form) -> None:
+        self.sieve, n = Sieve(question, claim), len(question.variables)
+        self.entries = [vector_sets(n).index(variables) for variables in self.sieve.sets]
+        # A claim with no constants is divided by the joint entropy, to keep away from 0.
+        bottom = Form({ONE if self.sieve.constants.any() else 2**n - 1: 1})
+        top = claim / claim.largest()
+        self.problem = constrained_problem(question, top, bottom)
+
+    def confirmed(self, weights: Array) -> Example | None:
+        h = entropy_vector(weights / weights.sum())[self.entries]
+        hopeful = len(self.sieve.promising(h[None]))
+        return self.sieve.confirmed(Atoms.of_table(weights), h) if hopeful else None
+
+    def first(self, candidates: Iterable[Array]) -> Array | None:
+        """The first integer weights that are a counterexample in exact arithmetic."""
+        for weights in candidates:
+            if weights.any() and self.confirmed(weights):
+                return trim(weights // np.gcd.reduce(weights, axis=None))
+        return None
+
+
 class Refutation(Objective[CheckResult]):
     """The cohorts take turns at the claims; an equality has two.
 
@@ -44,14 +71,14 @@ class Refutation(Objective[CheckResult]):
 
     def __init__(self, instance: CheckInstance) -> None:
         self.instance, self.known = instance, instance.answer_at_once()
-        question = instance.question
-        self.refuters = [Refuter(question, claim, instance.units) for claim in unproved(question)]
+        claims = [minimum.top for minimum in instance.deciding.unproved()]
+        self.refuters = [_Refuter(instance.question, claim) for claim in claims]
 
     @cached_property
     def penalties(self) -> Penalties:
         return Penalties(self.instance.question, self.refuters[0].problem)
 
-    def _refuter(self, generation: int) -> Refuter:
+    def _refuter(self, generation: int) -> _Refuter:
         return self.refuters[generation % len(self.refuters)]
 
     def ratio(self, generation: int) -> Ratio:
@@ -98,13 +125,13 @@ class Refutation(Objective[CheckResult]):
         if self.known:
             return self.known
         if standing.exact is not None:
-            return CheckResult.refuted(instance.question, standing.exact, **instance.asked)
+            example = Example(Atoms.of_table(standing.exact), 1, {})
+            return CheckResult.refuted(instance.question, example, **instance.asked)
         h = entropy_vector(standing.best.pmf)
         slack = min(refuter.problem.value(h) for refuter in self.refuters)
-        return CheckResult(
-            verdict="open",
+        return replace(
+            instance.deciding.result(final=True),
             nearest=slack if np.isfinite(slack) else None,
             constraint_miss=float(self.refuters[0].problem.misses(h).max(initial=0)),
             alphabet=instance.alphabet,
-            **instance.asked,
         )

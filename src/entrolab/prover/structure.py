@@ -1,0 +1,64 @@
+"""What constraints say outright: which variables are functions of which, and a Bayesian network."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from entrolab.information.forms import Quantity, Relation, as_quantity, members
+
+
+class Node(NamedTuple):
+    """Given its parents, the variable is independent of all the earlier nodes."""
+
+    variable: int
+    parents: int
+    determined: bool  # it is a function of its parents
+
+
+def vanishing(constraint: Relation) -> Quantity | None:
+    """The entropy or mutual information that the constraint says is 0, if it says only that."""
+    found = as_quantity(constraint.form)
+    return found[1] if found and (constraint.equal or found[0] < 0) else None
+
+
+def dependences(constraints: Sequence[Relation]) -> dict[int, int]:
+    """For sets of variables, the variables that are said to be functions of them."""
+    rules: dict[int, int] = {}
+    for left, right, given in filter(None, map(vanishing, constraints)):
+        if left == right:
+            rules[given] = rules.get(given, 0) | left
+    return rules
+
+
+def network(n: int, constraints: Sequence[Relation]) -> list[Node]:
+    """A network, parents first, in which each node's independence follows from one constraint.
+
+    The last node is chosen first. One that no constraint describes has all the earlier ones as
+    parents, so there always is a network, and it may leave constraints out.
+    """
+    quantities = list(filter(None, map(vanishing, constraints)))
+    nodes, remaining = [], (1 << n) - 1
+    while remaining:
+        options = [node for q in quantities for node in _last_nodes(q, remaining)]
+        # A variable that another still needs as a parent had better stay.
+        needed = {v for node in options for v in members(node.parents)}
+        last = remaining.bit_length() - 1
+        node = min(
+            options,
+            key=lambda o: (o.variable in needed, o.parents.bit_count(), -o.determined, -o.variable),
+            default=Node(last, remaining & ~(1 << last), False),
+        )
+        nodes.append(node)
+        remaining &= ~(1 << node.variable)
+    return nodes[::-1]
+
+
+def _last_nodes(zero: Quantity, remaining: int) -> Iterator[Node]:
+    left, right, given = zero
+    if given & ~remaining:
+        return
+    if left == right:
+        yield from (Node(v, given, True) for v in members(left & remaining))
+    elif not remaining & ~(left | right | given):
+        for side, other in ((left, right), (right, left)):
+            for v in members(side & remaining if other & remaining else 0):
+                yield Node(v, given | side & remaining & ~(1 << v), False)
