@@ -37,7 +37,7 @@ def check(folder: Path, claims: Claims) -> Verdict:
     premises = Premises(question, claims)
     values = checked_polymatroids(folder, claims, premises)
     tight = [claims["tight"], *(corner["tight"] for corner in claims["corners"] or ())]
-    if len(values) != sum(map(bool, tight)) or claims["ratio"] == bottom.is_constant():
+    if len(values) != sum(tight) or claims["ratio"] != (not bottom.is_constant()):
         raise Refuted("what is called tight, or a ratio, is not")
 
     forms = []

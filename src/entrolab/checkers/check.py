@@ -48,6 +48,8 @@ def check(folder: Path, claims: Claims) -> Verdict:
     for claim in question.claims:
         forms += [claim.form, -claim.form] if claim.equal else [claim.form]
     findings, premises = stated(folder, claims, question, "claim"), Premises(question, claims)
+    if not isinstance(claims.get("shannon"), bool | None):
+        raise Refuted("shannon is not true, false or null")
     if claims["verdict"] == "refuted":
         if claims.get("shannon") or premises.assumed:
             raise Refuted(

@@ -36,7 +36,7 @@ _OUTCOMES = {
 def new_solver(**options: Any) -> highspy.Highs:
     """Silent, and on one thread."""
     solver = highspy.Highs()
-    usual = {"output_flag": False, "parallel": "off", "small_matrix_value": 1e-12}
+    usual: dict[str, Any] = {"output_flag": False, "parallel": "off", "small_matrix_value": 1e-12}
     for name, value in (usual | options).items():
         solver.setOptionValue(name, value)
     return solver
