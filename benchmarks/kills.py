@@ -25,6 +25,7 @@ import psutil
 
 import entrolab
 
+CYCLE = Path(__file__).parents[1] / "examples/converses/index-coding.yaml"
 SIGNALS = [signal.SIGKILL, signal.SIGKILL, signal.SIGINT, signal.SIGTERM]
 
 
@@ -55,6 +56,7 @@ def jobs(folder):
             14,
         ],
         "check": [f"{ingleton} >= -0.1 H(ABCD)", "--alphabet", 3, "--rounds", 20],
+        "bound": ["H(M)", "--given", CYCLE, "--given", "n = 17", "--rounds", 10],
         "code": [folder / "code.yaml", "--rounds", 14],
         "inner-bound": ["--alphabet", 4, "--rounds", 12],
         "capacity": ["gaussian", "--snr-db", 10, 5, "--resolution", 0, "--rounds", 20],

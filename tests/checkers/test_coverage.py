@@ -18,8 +18,9 @@ PICTURES = {"notes", "tree.png", "matrix.png"}
 MACHINE = PICTURES | {"similarity", "neighbours", "knowledge.csv", "abstractions.csv", "flows.csv"}
 UNCHECKED = {
     "bottleneck": {"chord_gap", "converged", "segments", "notes"},
+    "bound": {"whole"},
     "capacity": {"estimator", "samples"},
-    "check": {"units"},
+    "check": set(),
     "code": set(),
     "decode": PICTURES,
     "ingleton": {"unpolished_value"},

@@ -54,7 +54,7 @@ def test_a_command_runs_and_resumes(name, jobs, gpu, cli, tmp_path, request):
     if name in SAME_BITS or not torch.cuda.is_available():
         assert cli(*words, "--rounds", 3, "--out", "straight")[0] == 0
         assert KILLS["contents"](tmp_path / "resumed") == KILLS["contents"](tmp_path / "straight")
-    if not torch.cuda.is_available() and name != "observe":
+    if not torch.cuda.is_available() and name not in ("observe", "bound"):
         assert request.getfixturevalue("stand_in").operations > 20
 
 

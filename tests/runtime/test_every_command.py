@@ -57,7 +57,7 @@ def test_a_stopped_run_of_each_command_ends_as_if_left_alone(jobs, cli, tmp_path
         [sys.executable, "-c", STOPPED, json.dumps(plans)], capture_output=True, text=True
     )
     statuses = [int(line) for line in done.stderr.splitlines() if line.lstrip("-").isdecimal()]
-    assert statuses == [-9, 143, 130] * 4, done.stderr
+    assert statuses == [-9, 143, 130] * 4 + [-9], done.stderr
     for (name, words), status in zip(jobs.items(), statuses, strict=True):
         assert status < 0 or entrolab.verify(name), name
         moved = (tmp_path / name).rename(tmp_path / f"{name}-moved")

@@ -51,6 +51,7 @@ def calls():
         ("target", ["vamos-ray"], {"alphabet": 2, "model": "mlp", "population": 1}),
         ("optimize", ["H(X|Y) - H(X)/2"], {"given": "H(X) <= 0.4", "alphabet": 2, "units": "nats"}),
         ("check", [f"{INGLETON} >= -0.1 H(ABCD)"], {"alphabet": 2, "population": 32}),
+        ("bound", ["H(X,Y)"], {"given": "H(X) >= log 3"}),
         ("code", [ROOT / "examples/butterfly.yaml"], {}),
         ("inner-bound", [], {"alphabet": 2, "samples": 1, "points": 20}),
         ("capacity", ["gaussian"], {"peak": [1, 1], "resolution": 1}),

@@ -32,6 +32,7 @@ class _Settings:
     least_new: int = 4  # sets in a step,
     new_share: float = 1 / 40  # and this share of those that there are
     rows_a_set: int = 3  # beyond which slack rows are dropped
+    few_sources: int = 3  # beside the first
     chain_rule_sets: int = 1500  # to start with, at most
     # The sets of a short proof tend to have low entropy, to be symmetric, and to come from sets
     # that the proof already uses. Each step draws its weights for these, around:
@@ -55,9 +56,14 @@ class Growth:
 
     def __init__(self, programme: Programme, network: Sequence[Node]) -> None:
         self.programme, self.reduction = programme, programme.reduction
-        says_more = any(node.parents.bit_count() < k for k, node in enumerate(network))
-        says_more &= not all(node.determined or not node.parents for node in network)
-        self.structure = separation.Structure.of(self.reduction, network if says_more else ())
+        # A few sources and their functions are not worth the tests of d-separation.
+        random = [
+            n for k, n in enumerate(network) if not n.determined and n.parents.bit_count() < k
+        ]
+        self.has_network = len(random) > _SETTINGS.few_sources or any(n.parents for n in random)
+        self.structure = separation.Structure.of(
+            self.reduction, network if self.has_network else ()
+        )
         self.work = 0
         self.images = self.table = np.zeros(0, np.uint64)
         self.owners: Array = np.zeros(0, int)

@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from entrolab.errors import InputError
 from entrolab.information.forms import Form, Log, Relation, sign
 from entrolab.information.vectors import Array
-from entrolab.prover.polymatroids import Polymatroid, vertex
+from entrolab.prover.polymatroids import Polymatroid, vertices
 from entrolab.prover.programme import Outcome, Programme
-from entrolab.prover.prover import UNIT, Prover, excess
+from entrolab.prover.prover import UNIT, Prover, excess, own_subsets
 from entrolab.prover.reduction import NO_ROWS
 from entrolab.prover.steps import Step
 
@@ -124,6 +125,9 @@ class Minimum:
             programme = Programme(self.prover.reduction, goal, ceiling)
             growth = Growth(programme, self.prover.network)
             programme.add(rows)
+            if growth.has_network:  # which often ties the objective's own variables to each other
+                subsets = np.array(own_subsets(self.top), np.uint64)
+                programme.add_sets(self.prover.reduction.columns(subsets))
             while (outcome := programme.solve()) is Outcome.OPTIMAL:
                 enough = self.enough and programme.least > -_SETTINGS.rounding
                 if enough or growth.work >= work:
@@ -179,9 +183,11 @@ class Minimum:
         if outcome is Outcome.OPTIMAL:
             self._consider(self._finding(programme))
             if self.bottom == UNIT and not (self.enough and self.value is not None):
-                self._vertex = vertex(programme)
+                self._vertex = next(filter(self._settles, vertices(programme)), None)
         elif outcome is Outcome.INFEASIBLE:
             prover.require_no_contradiction(programme.rows)
+            if prover.whole_proof(-self.bottom) is not None:
+                raise InputError("under the constraints, the denominator is never positive")
         elif self.watched:  # a far point shows in which direction the region runs off
             programme, outcome = prover.solved_whole(goal, _SETTINGS.ceilings[0])
             self.point = self._finding(programme).point if outcome is Outcome.OPTIMAL else []
@@ -189,27 +195,29 @@ class Minimum:
     def proof(self) -> list[Step] | None:
         """That top − value·bottom is not negative."""
         if self._proof is None and self.value is not None:
-            claim = excess(self.top, self.bottom, self.value)
-            self._proof = self.prover.proof(claim, self.best_rows)
+            self._proof = self.prover.proof(self._gap(), self.best_rows)
         return self._proof
 
     def polymatroid(self) -> Polymatroid | None:
         """One that attains ``value``; or, if 0 is ``enough``, one on which top is negative."""
         if not self.closed or (self.value is None) != self.enough:
             return None
-        if self._vertex is None and self.unbounded:
-            below = Relation(-self.top / self.top.size() - UNIT, False)
-            self._vertex = self.prover.polymatroid(Form(), [below])
-        gap = self.top if self.value is None else excess(self.top, self.bottom, self.value)
-        if self._vertex is None and self.bottom != UNIT:
-            limits = Relation(gap, True), Relation(UNIT - self.bottom / self.bottom.size(), False)
-            self._vertex = self.prover.polymatroid(-self.bottom, limits)
-        elif self._vertex is None:
-            self._vertex = self.prover.polymatroid(self.top, [])
-        if (found := self._vertex) is None:
-            return None
-        signs = [sign(found.value(form), self.prover.units) for form in (gap, self.bottom)]
-        return found if signs == [-1 if self.enough else 0, 1] else None
+        if self._vertex is None:
+            top, limits = self.top, []
+            if self.unbounded:
+                top, limits = Form(), [Relation(-self.top / self.top.size() - UNIT, False)]
+            elif self.bottom != UNIT:
+                at_most_one = Relation(UNIT - self.bottom / self.bottom.size(), False)
+                top, limits = -self.bottom, [Relation(self._gap(), True), at_most_one]
+            self._vertex = next(filter(self._settles, self.prover.polymatroids(top, limits)), None)
+        return self._vertex
+
+    def _gap(self) -> Form:
+        return excess(self.top, self.bottom, self.value or Form())
+
+    def _settles(self, found: Polymatroid) -> bool:
+        signs = [sign(found.value(form), self.prover.units) for form in (self._gap(), self.bottom)]
+        return signs == [-1 if self.enough else 0, 1]
 
     def state(self) -> dict[str, Any]:
         """Plain values, and arrays of the signed integers that a checkpoint can hold."""

@@ -38,11 +38,11 @@ class Polymatroid(NamedTuple):
         return substituted(form, self.entropy, self.unknowns)
 
 
-def vertex(programme: Programme) -> Polymatroid | None:
-    """The last solution of a whole programme whose bottom is 1, if it can be had exactly."""
+def vertices(programme: Programme) -> Iterator[Polymatroid]:
+    """Exact versions of the last solution of a whole programme whose bottom is 1."""
     reduction = programme.reduction
     if reduction.n > MOST_TABULATED:
-        return None
+        return
     for values in _candidates(programme):
         constants = [values[column] for column in programme.sets.tolist()]
         keys = sorted({ONE, *(key for c in constants for key in c if isinstance(key, Log))})
@@ -55,8 +55,7 @@ def vertex(programme: Programme) -> Polymatroid | None:
             every = reduction.columns(np.arange(2**reduction.n, dtype=np.uint64))
             unknowns = {name: values.get(first, Form()) for name, first in reduction.alike.items()}
             whole = np.array(table)[:, programme.positions(every)]
-            return Polymatroid(whole, [key.prime for key in keys], denominator, unknowns)
-    return None
+            yield Polymatroid(whole, [key.prime for key in keys], denominator, unknowns)
 
 
 def _candidates(programme: Programme) -> Iterator[Values]:

@@ -1,6 +1,6 @@
 """One question's constraints, reduced; and what can be proved from them with given rows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, reduce
 from operator import or_
@@ -15,7 +15,7 @@ from entrolab.information.vectors import Array
 from entrolab.prover import structure
 from entrolab.prover.exact import Bound, Cone
 from entrolab.prover.groups import MOST_ELEMENTS, TooLarge
-from entrolab.prover.polymatroids import Polymatroid, vertex
+from entrolab.prover.polymatroids import Polymatroid, vertices
 from entrolab.prover.programme import Goal, Outcome, Programme
 from entrolab.prover.reduction import Kind, Reduction, rows_of
 from entrolab.prover.steps import Step, lifted, non_shannon_steps, rows_of_steps
@@ -118,10 +118,10 @@ class Prover:
         programme.add(self.known_rows)
         return programme, programme.solve()
 
-    def polymatroid(self, top: Form, also: Sequence[Relation]) -> Polymatroid | None:
-        """One of least ``top`` that meets the constraints and ``also``, once all rows are known."""
+    def polymatroids(self, top: Form, also: Sequence[Relation]) -> Iterator[Polymatroid]:
+        """Of about the least ``top`` under the constraints and ``also``, from all the rows."""
         programme, outcome = self.solved_whole(self.goal(top, UNIT, also))
-        return vertex(programme) if outcome is Outcome.OPTIMAL else None
+        return vertices(programme) if outcome is Outcome.OPTIMAL else iter(())
 
     def _cone(self, rows: Array, forms: Sequence[Form], more: Sequence[Step] = ()) -> Cone:
         given = list(more)
@@ -152,10 +152,7 @@ class Prover:
 
     def _shortened(self, claim: Form, steps: list[Step]) -> list[Step]:
         """One row on the proof's own sets can often do the work of several."""
-        asked = reduce(or_, claim.entropies(), 0)
-        subsets = [0]  # of the claim's own variables, if they are few
-        for v in members(asked if asked.bit_count() <= _SETTINGS.most_unreduced else 0):
-            subsets += [variables | 1 << v for variables in subsets]
+        subsets = own_subsets(claim)
         while True:
             own = rows_of_steps(steps)
             named = [variables for step in steps for variables in step.form.entropies()]
@@ -201,6 +198,14 @@ class Prover:
             raise Contradiction(
                 f"these constraints contradict each other, or Shannon's inequalities: {listed:.400}"
             )
+
+
+def own_subsets(form: Form) -> list[int]:
+    """Every set of the form's variables, if they are few; and at least the empty one."""
+    variables, subsets = reduce(or_, form.entropies(), 0), [0]
+    for v in members(variables if variables.bit_count() <= _SETTINGS.most_unreduced else 0):
+        subsets += [subset | 1 << v for subset in subsets]
+    return subsets
 
 
 def excess(top: Form, bottom: Form, value: Form) -> Form:

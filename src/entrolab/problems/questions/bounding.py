@@ -129,7 +129,7 @@ class Bounding(Search[BoundResult]):
             exact=exact,
             tight=tight,
             ratio=objective.bottom != UNIT,
-            whole=objective.closed,
+            whole=objective.unbounded or (objective.closed and exact is not None),
             edges=edges,
             corners=corners,
             **evidence(question, self.prover, proofs, polymatroids),
@@ -174,4 +174,4 @@ class Bounding(Search[BoundResult]):
         if self.prover.known_rows is None:
             return None
         pinned = [Relation(r - v, True) for r, v in zip(self.tradeoff.rates, point, strict=True)]
-        return self.prover.polymatroid(Form(), pinned)
+        return next(self.prover.polymatroids(Form(), pinned), None)
