@@ -14,7 +14,7 @@ from entrolab.information.vectors import Array
 from entrolab.prover import separation
 from entrolab.prover.programme import Programme
 from entrolab.prover.reduction import Kind
-from entrolab.prover.structure import Node
+from entrolab.prover.structure import Node, has_independences
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,6 @@ class _Settings:
     least_new: int = 4  # sets in a step,
     new_share: float = 1 / 40  # and this share of those that there are
     rows_a_set: int = 3  # beyond which slack rows are dropped
-    few_sources: int = 3  # beside the first
     chain_rule_sets: int = 1500  # to start with, at most
     # The sets of a short proof tend to have low entropy, to be symmetric, and to come from sets
     # that the proof already uses. Each step draws its weights for these, around:
@@ -56,11 +55,7 @@ class Growth:
 
     def __init__(self, programme: Programme, network: Sequence[Node]) -> None:
         self.programme, self.reduction = programme, programme.reduction
-        # A few sources and their functions are not worth the tests of d-separation.
-        random = [
-            n for k, n in enumerate(network) if not n.determined and n.parents.bit_count() < k
-        ]
-        self.has_network = len(random) > _SETTINGS.few_sources or any(n.parents for n in random)
+        self.has_network = has_independences(network)
         self.structure = separation.Structure.of(
             self.reduction, network if self.has_network else ()
         )

@@ -72,10 +72,13 @@ class Prover:
         self.assumes = not all(map(facts.allow, assumed))
         for generators in [assumed] if self.assumes else [facts.symmetries(), assumed]:
             try:
-                self.reduction = Reduction(self.n, unknowns, rules, generators)
+                reduction = Reduction(self.n, unknowns, rules, generators)
             except TooLarge:
                 continue
-            self.generators = list(generators)
+            # Turning a Markov chain round saves little, and doubles the length of a proof.
+            is_mirror = len(reduction.group.elements) == 2 and not reduction.group.twins
+            if self.assumes or not (is_mirror and structure.has_independences(self.network)):
+                self.reduction, self.generators = reduction, list(generators)
             break
         if self.assumes and not self.generators:
             raise InputError(

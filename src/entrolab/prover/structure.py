@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from entrolab.information.forms import Quantity, Relation, as_quantity, members
 
+_FEW_SOURCES = 3  # beside the first
+
 
 class Node(NamedTuple):
     """Given its parents, the variable is independent of all the earlier nodes."""
@@ -50,6 +52,12 @@ def network(n: int, constraints: Sequence[Relation]) -> list[Node]:
         nodes.append(node)
         remaining &= ~(1 << node.variable)
     return nodes[::-1]
+
+
+def has_independences(nodes: Sequence[Node]) -> bool:
+    """Enough to be worth tests of d-separation, which a few sources and their functions are not."""
+    random = [n for k, n in enumerate(nodes) if not n.determined and n.parents.bit_count() < k]
+    return len(random) > _FEW_SOURCES or any(node.parents for node in random)
 
 
 def _last_nodes(zero: Quantity, remaining: int) -> Iterator[Node]:

@@ -29,7 +29,7 @@ _REASONS = {
     "symmetry": "0 by symmetry",
     "unknown": "not negative",
 }
-_LATEX_COLUMNS = 56  # characters of plain notation on a line
+_LATEX_COLUMNS = 48  # characters of plain notation on a line
 _WIDEST_ALIGNED = 48  # characters; a longer term does not push the others' reasons to the right
 
 
@@ -79,7 +79,8 @@ def proof_latex(claims: Sequence[str], proofs: Sequence[Proof], above: Sequence[
     for claim, proof in zip(claims, proofs, strict=True):
         rows = [f"& {to_latex(part)}" for part in _wrapped(f"{claim} = {'' if proof else 0}")]
         for term in proof:
-            rows += [rf"& \quad {to_latex(part)}" for part in _wrapped(_signed(term))]
+            first, *more = map(to_latex, _wrapped(_signed(term)))
+            rows += [rf"& \quad {first}", *(rf"& \qquad\quad {part}" for part in more)]
             reason = _reason(term).replace("–", "--").replace("úš", r"\'u\v{s}")
             rows[-1] += rf" && \text{{{reason}}}"
         lines += [r"\begin{align*}", " \\\\\n".join(rows), r"\end{align*}"]

@@ -46,26 +46,28 @@ def tradeoff(results: Mapping[str, Mapping[str, Any]]) -> Figure:
     points = {name: _corner_values(result) for name, result in results.items()}
     every = np.concatenate(list(points.values()))
     span = np.where(np.ptp(every, axis=0) > 0, np.ptp(every, axis=0), np.abs(every).max() or 1)
+    span = np.maximum(span, np.abs(every).max(0) * _MARGIN)
     for name, result in results.items():
         corners, weights = points[name], np.array([edge["weights"] for edge in result["edges"]])
         inwards = np.where(weights.sum(0) < 0, -1, 1)
         # The first and the last edge run off the picture.
         ends = np.abs(weights[[0, -1], ::-1]) * inwards * [[-1, 1], [1, -1]]
-        far = 4 * span.max() * ends / np.abs(ends).max(1, keepdims=True)
+        far = 10 * span.max() * ends / np.abs(ends).max(1, keepdims=True)
         line = np.vstack([corners[0] + far[0], corners, corners[-1] + far[1]])
         (drawn,) = axes.plot(*line.T, label=plain(name))
-        colour, beyond = drawn.get_color(), 8 * span.max() * inwards
+        colour, beyond = drawn.get_color(), 20 * span.max() * inwards
         axes.fill(*np.vstack([line, line[[-1, 0]] + beyond]).T, color=colour, alpha=0.12, lw=0)
         for point, corner in zip(corners, result["corners"], strict=True):
             axes.plot(
                 *point, "o", color=colour, mfc=colour if corner["tight"] else "white", label="_"
             )
             if len(results) == 1:
-                side = "left" if inwards[0] > 0 else "right"
-                text, offset = f"({', '.join(corner['point'])})", 7 * inwards - [0, 3]
-                axes.annotate(text, point, offset, textcoords="offset points", ha=side, fontsize=9)
+                text, rises = f"({', '.join(corner['point'])})", inwards[0] != inwards[1]
+                offset = (7, -10) if rises and point[1] else (7, 4)
+                axes.annotate(text, point, offset, textcoords="offset points", fontsize=9)
     low, high = every.min(0) - _MARGIN * span, every.max(0) + 1.5 * _MARGIN * span
-    low = np.where(every.min(0) >= 0, low.clip(0), low)
+    low = np.where(every.min(0) >= 0, low.clip(0) * (inwards > 0), low)  # a gain's axis starts at 0
+    high = np.maximum(high, every.max(0) + _MARGIN * (every.max(0) - low))
     x, y = (plain(f"{rate} ({result['units']})") for rate in result["tradeoff"])
     axes.set(xlabel=x, ylabel=y, xlim=(low[0], high[0]), ylim=(low[1], high[1]))
     axes.set_title("Outer bound; a polymatroid attains each filled corner", fontsize=10)
