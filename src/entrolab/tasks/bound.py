@@ -3,13 +3,11 @@
 from entrolab.problems.questions.instance import BoundInstance, pose_bound
 from entrolab.problems.questions.result import BoundResult
 from entrolab.tasks.base import takes
-from entrolab.tasks.searching import SearchTask
+from entrolab.tasks.proving import ProofTask
 
 
-class BoundTask(SearchTask[BoundResult]):
-    """Grows proofs. Each process explores from the same rows, and all pool what they find."""
-
-    uses_gpu = False
+class BoundTask(ProofTask[BoundResult]):
+    """Proves better and better bounds."""
 
     @takes(pose_bound)
     def __init__(self, instance: BoundInstance) -> None:

@@ -7,6 +7,7 @@ from entrolab.problems.questions.refutation import Refutation
 from entrolab.problems.questions.result import CheckResult
 from entrolab.tasks.base import instance_of, takes
 from entrolab.tasks.distribution import DistributionTask
+from entrolab.tasks.proving import ProofTask
 from entrolab.tasks.searching import SearchTask
 
 
@@ -36,8 +37,6 @@ class RefutingTask(CheckTask, DistributionTask[CheckResult]):
         DistributionTask.__init__(self, instance, Refutation(instance))
 
 
-class ProvingTask(CheckTask):
-    uses_gpu = False
-
+class ProvingTask(CheckTask, ProofTask[CheckResult]):
     def build(self, instance: CheckInstance) -> None:
-        SearchTask.__init__(self, instance, instance.deciding)
+        ProofTask.__init__(self, instance, instance.deciding)

@@ -72,7 +72,6 @@ class Bounding(Search[BoundResult]):
             turns += not lively[0].closed
 
     def advance(self) -> Metrics:
-        self.open()
         if wanted := self._wanted():
             minimum = next(iter(self._lively()), None) or min(wanted, key=lambda m: m.turns)
             minimum.advance(self.stream(1, self.rounds, self.ranks.rank), self.ranks.gather)

@@ -98,7 +98,6 @@ class Deciding(Search[CheckResult]):
         return self.example is not None or not self.unproved()
 
     def advance(self) -> Metrics:
-        self.open()
         if not self.optimal():
             minimum = min((m for m in self.unproved() if not m.closed), key=lambda m: m.turns)
             minimum.advance(self.stream(1, self.rounds, self.ranks.rank), self.ranks.gather)
