@@ -62,6 +62,42 @@ def test_a_region_of_gains_and_one_that_runs_off(checked):
     ]
 
 
+def test_a_tradeoff_whose_programme_is_first_grown_and_then_solved_whole(root, checked):
+    found = checked(entrolab.bound, root / "examples/converses/caching.yaml", given="N = 3; K = 2")
+    assert corners(found) == [("0", "2"), ("3/2", "1/2"), ("3", "0")]
+
+
+def test_rates_that_limit_each_other_are_still_gains(checked):
+    given = "R <= I(X;Y); E <= R; E <= I(X;Y|Z); I(X;Y) <= 1; I(X;Y|Z) <= 1/2"
+    found = checked(entrolab.bound, given=given, tradeoff=["R", "E"])
+    assert corners(found) == [("1", "1/2")] and "most R and most E" in str(found)
+
+
+def test_an_edge_far_from_the_origin_and_rates_that_are_expressions(checked):
+    found = checked(
+        entrolab.bound, given="R <= 2S; R <= S + 500H(X); H(X) = 1", tradeoff=["R", "S"]
+    )
+    assert ("1000", "500") in corners(found)
+    given = "H(X) + H(Y) + 2H(Z) >= 2; 2H(X) + 2H(Y) + H(Z) >= 2"
+    found = checked(entrolab.bound, given=given, tradeoff=["H(X) + H(Y)", "2H(Z)"])
+    assert ("2/3", "4/3") in corners(found)
+
+
+@pytest.mark.parametrize(
+    ("expression", "given", "exact"),
+    [
+        ("-H(A)", "H(A) <= 1000H(B); H(B) <= 1; H(Y_i) <= i/7 for i in 1..7", "-1000"),
+        ("-H(A)", "H(A) <= 1000H(B); H(B) <= 1; H(Y_i) <= i/7 for i in 1..12", "-1000"),
+        ("H(X)", "H(X) >= 2^64", str(2**64)),
+        ("1e40 H(X)", "H(X) >= 1", str(10**40)),
+        ("H(X)/H(Y)", "H(X) >= 1; H(Y) <= 2", "1/2"),
+    ],
+)
+def test_the_scale_does_not_matter(expression, given, exact, checked):
+    found = checked(entrolab.bound, expression, given=given)
+    assert found.exact == exact and (found.tight or len(found.variables) > 10 or "2^64" in given)
+
+
 def test_logarithms_stay_exact(checked):
     given = "H(X) <= log 6; H(Y|X) <= 1/2"
     found = checked(entrolab.bound, "H(X,Y)", maximize=True, given=given, units="nats")
@@ -145,6 +181,8 @@ def test_whether_shannon_s_inequalities_imply_a_claim(checked):
         ("H(X^40) >= 2", "H(X_i) = 1 for i in 1..40", "outcomes"),
         ("H(X^20) <= 19", "H(X_i) <= 1 for i in 1..20", "generator"),
         ("R1 + R2 <= 3/2", MAC, "pmf"),
+        ("H(X,Y) <= 1e9 - 1", "H(X) = H(Y)", "pmf"),
+        ("I(X_1;X_2|Y) = 0", "indep(X^12); H(X_i) = 1 for i in 1..12; Y = f(X^12)", "pmf"),
         ("R >= H(X)", "R >= H(X|Y)", "pmf"),
     ],
 )

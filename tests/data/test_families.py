@@ -12,7 +12,7 @@ from entrolab.data.questions.latex import from_latex, to_latex
 
 def meant(text, given=(), command="check", units="bits"):
     question = ask(text, given, None, (), units, command).question
-    relations = [(form, equal) for form, equal, _ in question.claims + question.constraints]
+    relations = [(form, equal) for form, equal, _ in question.claims + question.constraints if form]
     return question.variables, question.unknowns, question.objective, relations
 
 
@@ -34,6 +34,33 @@ def meant(text, given=(), command="check", units="bits"):
         ),
         ("X_i _|_ X^{i-1} for i in [n]", "n = 3", "indep(X_1,X_2,X_3)"),
         ("(X,Y) = f(Z); X <- Y -> Z", (), "H(X,Y|Z) = 0; X -> Y -> Z"),
+        ("H(X1^n,X2^n) = H(X1_i) for i in 1..1", "n = 2", "H(X1_1,X1_2,X2_1,X2_2) = H(X1_1)"),
+        ("H(X_{1i},X_{2i}) <= 1 for i in 3..3", (), "H(X_13,X_23) <= 1"),
+        ("H(X_{1,1:2}) = H(X_{2,1}^2)", (), "H(X_11,X_12) = H(X_21,X_22)"),
+        (
+            "H(X_A|X_{[3] - A}) = 0 for A in subsets([3], 2) if 3 in A",
+            (),
+            "X_1,X_3 : X_2; X_2,X_3 : X_1",
+        ),
+        (
+            "M + NR >= k alpha/q",
+            "let N = 2; N = 3; k = N - 1; q = 0.5; R >= H(X)",
+            "M + 3R >= 4alpha",
+        ),
+        (r"H(X_i) \le 10^{-3}, \quad 1 \le i \le 2", (), "H(X_1) <= 0.001; H(X_2) <= 0.001"),
+        (r"R \le \min\{H(X,Y), \binom{4}{2}\} && \text{(cut)}", (), "R <= H(X,Y); R <= 6"),
+        ("H(M) <= log 2^{nR}", "n = 3", "H(M) <= 3R"),
+        (
+            "H(X_i|X_{i-1},...,X_1) = 1 for i in 1..3",
+            (),
+            "H(X_1) = 1; H(X_2|X_1) = 1; H(X_3|X_1,X_2) = 1",
+        ),
+        ("H(X_i|X_n..X_{i+1}) = H(X_{i+1}..X_n) for i in n..n", "n = 2", "H(X_2) = 0"),
+        ("X_3 -> ... -> X_1", (), "X_3 -> X_2 -> X_1"),
+        ("sum_{i=10}^11 1e-3 H(X_iY_i) <= 0", (), "(H(X_10,Y_10) + H(X_11,Y_11))/1000 <= 0"),
+        ("H(X_i) <= 1 for i = 0,1,...,2 if i != 1, i < 3", (), "H(X_0) <= 1; H(X_2) <= 1"),
+        ("X → Y^0 → Z; A = Y^0", (), "X _|_ Z; H(A) = 0"),
+        ("H(X^{3}_{2},S_ij) <= 1 for i in 1..1, j in 2..2", (), "H(X_2,X_3,S_12) <= 1"),
         ("X = Y", (), "H(X|Y) = 0; H(Y|X) = 0"),
         ("R1 = R2; R2 <= H(X)", (), "R1 - R2 = 0; R2 <= H(X)"),
         ("H(X) <= log2(12) - log(3/2)", (), "H(X) <= 3"),
@@ -49,7 +76,8 @@ def meant(text, given=(), command="check", units="bits"):
     ],
 )
 def test_notations(typed, given, plain):
-    assert meant(typed, given) == meant(plain)
+    constraints = [text for text in str(given or "").split("; ") if "H(" in text]
+    assert meant(typed, given) == meant(plain, constraints)
 
 
 @pytest.mark.parametrize(
@@ -65,7 +93,18 @@ def test_notations(typed, given, plain):
         ("H(X) <= log|X|", "log needs a number"),
         ("H(X) <= ln 3", "not in bits"),
         ("H(X) <= log10(3)", "not in bits"),
-        ("H(X) <= log 3/2", "could divide"),
+        ("H(X) <= log 3/2", "the logarithm or its"),
+        ("H(X_1^4,X_2^4) = H(X_1^4)", "two sequences or two ranges"),
+        ("H(X_{2i}) <= 1 for i in 1..2", "two indices or their product"),
+        ("sum_{i=1}^2 H(X_i) - H(X_i) >= 0", "X_i stands outside any loop"),
+        ("H(X^12) >= H(X_{1,2})", "both the index"),
+        ("H(X)/2i >= 1 for i in 1..2", "multiply or divide"),
+        ("H(X) >= min(a, 1)", "min|unexpected"),
+        ("X_i -> Y <- Z_i for i in 1..2", "arrows that meet"),
+        ("indep(X^2,Y^2)", "one variable or as many"),
+        ("H(X) <= log 2i for i in 1..2", "the logarithm or its"),
+        ("H(X_i) <= 1 for i = 1,3,...,7", "steps of 1"),
+        ("H(X_i) >= 0 for i in 1..9999, j in 1..9999, k in 1..0", "written out"),
         ("X -> Y <- Z", "arrows that meet"),
         ("H(X1,X3,...,X9) <= 1", "steps of 1 or more"),
         ("H(X^{(1)}) <= 1", "one variable or several"),
@@ -128,5 +167,7 @@ def test_a_yaml_problem(tmp_path, cli):
     (tmp_path / "p.yaml").unlink()
     assert "at most 3" in cli("bound", "--config", "run/config.yaml")[1]
     assert "No such file" in cli("bound", "p.yaml")[2]
+    (tmp_path / "p.yaml").write_text("given:\n  - H(X) >= 2\n    - H(Y) >= 1\nminimize: H(X)\n")
+    assert "line 3: this dash could start an item" in cli("bound", "p.yaml")[2]
     with pytest.raises(InputError, match="no constraint has the rate r"):
         entrolab.bound({"given": ["A >= H(X)", "B >= H(Y)"], "tradeoff": "A r"})

@@ -37,6 +37,8 @@ def check(folder: Path, claims: Claims) -> Verdict:
     premises = Premises(question, claims)
     values = checked_polymatroids(folder, claims, premises)
     tight = [claims["tight"], *(corner["tight"] for corner in claims["corners"] or ())]
+    if {type(flag) for flag in tight} != {bool}:
+        raise Refuted("tight is not true or false")
     if len(values) != sum(tight) or claims["ratio"] != (not bottom.is_constant()):
         raise Refuted("what is called tight, or a ratio, is not")
 

@@ -44,9 +44,7 @@ def check(folder: Path, claims: Claims) -> Verdict:
     question = read_question(
         claims["inequality"], claims["given"], claims["variables"], True, claims["units"]
     )
-    forms = []  # all that the claim says are non-negative
-    for claim in question.claims:
-        forms += [claim.form, -claim.form] if claim.equal else [claim.form]
+    forms = question.directions()
     findings, premises = stated(folder, claims, question, "claim"), Premises(question, claims)
     if not isinstance(claims.get("shannon"), bool | None):
         raise Refuted("shannon is not true, false or null")

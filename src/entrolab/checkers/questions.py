@@ -11,7 +11,14 @@ from entrolab.checkers.balls import ball
 from entrolab.checkers.premises import Premises, mutual
 from entrolab.checkers.verdict import Claims, Refuted, require_text
 from entrolab.data.questions.expressions import Question, read_question
-from entrolab.data.questions.proofs import Proof, Term, preamble, proof_latex, proof_lines
+from entrolab.data.questions.proofs import (
+    Proof,
+    Term,
+    assumption_line,
+    preamble,
+    proof_latex,
+    proof_lines,
+)
 from entrolab.data.text import aligned
 from entrolab.errors import InputError
 from entrolab.information.forms import ONE, Form, Log, set_of
@@ -26,7 +33,7 @@ PROOF_FIELDS = (
     "proof.txt",
     "proof.tex",
 )
-ASKED = ("given", "variables", "symmetry", "units", "question.txt")
+ASKED = ("given", "variables", "units", "question.txt")
 _MISS_DIGITS = 5
 
 
@@ -113,9 +120,7 @@ def check_proofs(folder: Path, claims: Claims, premises: Premises, forms: Sequen
 def stated(folder: Path, claims: Claims, question: Question, verb: str) -> dict[str, str]:
     """The first findings: the question, which question.txt must show, and what is assumed."""
     require_text(folder / "question.txt", aligned(question.lines(verb, whole=True)))
-    assumed = "; ".join(claims.get("assumptions", []))
-    assumption = {"assumption": f"that these keep every entropy: {assumed}"} if assumed else {}
-    return question.lines(verb) | assumption
+    return question.lines(verb) | assumption_line(claims.get("assumptions", []))
 
 
 def check_proof(proof: Proof, claim: Form, premises: Premises) -> None:

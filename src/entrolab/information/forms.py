@@ -87,6 +87,10 @@ class Relation(NamedTuple):
     equal: bool
     statement: int = -1
 
+    def sides(self) -> list[Form]:
+        """The forms that it says are not negative."""
+        return [self.form, -self.form] if self.equal else [self.form]
+
 
 class Quantity(NamedTuple):
     """I(left; right | given). It is H(left | given) if ``right`` is ``left``."""

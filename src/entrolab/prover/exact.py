@@ -65,8 +65,15 @@ class Cone:
         reduced = reduction.reduced([*(step.form for step in given), *forms])
         named = dict.fromkeys([ONE, *(key for form in reduced for key in form)])
         plain = [step for key in named for step in _plain_steps(key, units)]
+        sizes = (
+            f.constant().largest() / Fraction(f.size())
+            for f in reduced
+            if f.constant() not in ({}, f)
+        )
+        self.unit = max(sizes, default=Fraction(1))
         self.given, self.forms = [], []
         for step, form in [*zip(given, reduced, strict=False), *((s, s.form) for s in plain)]:
+            form = self._rescaled(form)
             self.given.append(step._replace(weight=step.weight / Fraction(form.size())))
             self.forms.append(form * self.given[-1].weight)
 
@@ -77,9 +84,13 @@ class Cone:
         self.matrix = row_matrix(self.rows, at, len(keys))
         self.matrix.data *= np.repeat(self.signs, np.diff(self.matrix.indptr))
 
+    def _rescaled(self, form: Form) -> Form:
+        """With its constants in units of the largest, since HiGHS takes no huge or tiny entry."""
+        return Form({k: c / self.unit if isinstance(k, Log) else c for k, c in form.items()})
+
     def proof(self, claim: Form) -> list[Step] | None:
         """Steps that add up to the claim once they are reduced; few, if that can be had."""
-        (target,) = self.reduction.reduced([claim])
+        (target,) = map(self._rescaled, self.reduction.reduced([claim]))
         dear = np.array([step.kind == "non-Shannon" for step in self.given])
         costs = np.where(dear, _SETTINGS.non_shannon_cost, _SETTINGS.given_cost)
         costs = np.r_[np.ones(len(self.rows)), costs]
@@ -103,7 +114,7 @@ class Cone:
 
     def bound(self, top: Form, bottom: Form) -> Form | None:
         """The largest b for which top − b·bottom is in the cone."""
-        target, unit = self.reduction.reduced([top, bottom])
+        target, unit = map(self._rescaled, self.reduction.reduced([top, bottom]))
         first = len(self.rows) + len(self.forms)
         scale = Fraction(unit.size())
         equations = _Equations(self, [*self.forms, unit / scale, -unit / scale])

@@ -73,8 +73,8 @@ class Growth:
         programme.add(np.array(rows, np.uint64).reshape(-1, 3))
         programme.add_sets(self.reduction.columns(self.reduction.singles))
 
-    def step(self, rng: np.random.Generator) -> bool:
-        """After a solve. False if there was nothing to add."""
+    def step(self, rng: np.random.Generator) -> None:
+        """After a solve."""
         programme = self.programme
         sets = np.r_[programme.sets, np.uint64(self.reduction.empty)]
         h = np.r_[programme.values, 0]
@@ -103,7 +103,6 @@ class Growth:
         if len(programme.rows) > _SETTINGS.rows_a_set * len(sets):
             programme.drop_slack_rows(keep_last=len(sets))
         programme.add(rows)
-        return bool(len(rows))
 
     def _partners(self, sets: Array, rng: np.random.Generator) -> tuple[Array, Array]:
         """The images of the sets, and the position of each one's set."""

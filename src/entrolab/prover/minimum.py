@@ -1,7 +1,7 @@
 """The search for the best lower bound on one objective, in turns of a fixed amount of work."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -21,7 +21,9 @@ from entrolab.prover.steps import Step
 class _Settings:
     turn: int = 12_000_000  # pairs of sets: about a third of a second
     first_turn: int = 1_500_000  # that looks only for a contradiction
-    ceilings: tuple[float, ...] = (1e2, 1e5, 1e8)  # of an entropy, over the largest constant
+    ceiling: float = 1e2  # of an entropy in a grown programme, over the largest constant
+    ceiling_rise: float = 1e2
+    highest_ceiling: float = 1e6
     rounding: float = 1e-7  # relative; a smaller gain is none
     afresh: int = 3  # every so many attempts start from nothing, and the others from the best proof
     attempt: int = 2  # turns, times Luby's sequence
@@ -59,7 +61,7 @@ class Minimum:
     Attributes:
         value: The best exact bound so far, which ``best_rows`` prove.
         closed: Whether the whole programme has been solved, so that there is no more to find.
-        unbounded: Whether that programme was.
+        unbounded: Whether that programme was. ``ray`` then says which way the watched forms run.
         level: The best value of a programme so far, in floats. It need not be a bound.
         gained: The number of turns that it took to get there.
     """
@@ -78,6 +80,8 @@ class Minimum:
         self.value: Form | None = None
         self.level = -np.inf
         self.point: list[float] = []
+        self.ray: list[float] = []
+        self.ceiling = _SETTINGS.ceiling
         self._proof: list[Step] | None = None
         self._vertex: Polymatroid | None = None
         self.closed = self.unbounded = False
@@ -103,11 +107,18 @@ class Minimum:
                 self.attempts += 1
                 self.turns_left = _SETTINGS.attempt * _luby(self.attempts)
                 self.rows = self.support if self.attempts % _SETTINGS.afresh else NO_ROWS
-            findings = gather(self._grown(rng, _SETTINGS.turn))
-            best = max(findings, key=lambda finding: finding.level)
+            findings = gather(self.grown(rng, _SETTINGS.turn))
+            best = max(findings, key=self._merit)
             self.rows = np.concatenate([best.rows, *(f.support for f in findings if f is not best)])
             self.turns_left -= 1
-            self._consider(best)
+            if best.level == np.inf:
+                self.prover.require_no_contradiction(best.rows)
+            else:
+                self._consider(best)
+            # The ceiling may be what stands in the way, or else the programme is still too small.
+            is_stuck = not self.turns_left and not best.is_bound and self.value is None
+            if (is_stuck or best.level == np.inf) and self.ceiling < _SETTINGS.highest_ceiling:
+                self.ceiling *= _SETTINGS.ceiling_rise
         self.turns += 1
 
     def _can_afford_whole(self) -> bool:
@@ -115,45 +126,50 @@ class Minimum:
         most = int(np.clip(columns, _SETTINGS.least_whole, _SETTINGS.most_whole))
         return self.prover.whole_rows(most) is not None
 
-    def _grown(self, rng: np.random.Generator, work: int) -> Finding:
+    def _merit(self, finding: Finding) -> tuple[bool, float]:
+        """A level that the ceiling holds up says nothing beside a bound."""
+        return self.enough or finding.is_bound or finding.level == np.inf, finding.level
+
+    def grown(self, rng: np.random.Generator, work: int) -> Finding:
+        """From ``rows``. Its level is +inf if the programme has become infeasible."""
         from entrolab.prover.growth import Growth  # numba takes a while to import
 
         goal = self.prover.goal(self.top, self.bottom)
-        scaled = goal.unit or self.bottom != UNIT
-        rows = self.rows
-        for ceiling in _SETTINGS.ceilings if scaled else (1.0,):
-            programme = Programme(self.prover.reduction, goal, ceiling)
-            growth = Growth(programme, self.prover.network)
-            programme.add(rows)
-            if growth.has_network:  # which often ties the objective's own variables to each other
-                subsets = np.array(own_subsets(self.top), np.uint64)
-                programme.add_sets(self.prover.reduction.columns(subsets))
-            while (outcome := programme.solve()) is Outcome.OPTIMAL:
-                enough = self.enough and programme.least > -_SETTINGS.rounding
-                if enough or growth.work >= work:
-                    return self._finding(programme)
-                growth.step(rng)
-            rows = programme.rows
-            if outcome is Outcome.INFEASIBLE:
-                self.prover.require_no_contradiction(rows)
+        has_scale = goal.unit or self.bottom != UNIT
+        programme = Programme(self.prover.reduction, goal, self.ceiling if has_scale else 1)
+        growth = Growth(programme, self.prover.network)
+        programme.add(self.rows)
+        if growth.has_network:  # which often ties the objective's own variables to each other
+            subsets = np.array(own_subsets(self.top), np.uint64)
+            programme.add_sets(self.prover.reduction.columns(subsets))
+        while (outcome := programme.solve()) is Outcome.OPTIMAL:
+            if growth.work >= work or (self.enough and programme.least > -_SETTINGS.rounding):
+                return self._finding(programme)
+            growth.step(rng)
+        if outcome is Outcome.INFEASIBLE:
+            return Finding(np.inf, False, programme.rows, NO_ROWS, [])
         return Finding(-np.inf, False, NO_ROWS, NO_ROWS, [])
 
     def _finding(self, programme: Programme) -> Finding:
         forms = self.prover.reduction.reduced([self.top, self.bottom, *self.watched])
         top, bottom, *point = programme.evaluated(forms)
-        if self.enough and programme.least > -_SETTINGS.rounding:
+        if abs(programme.least) < _SETTINGS.rounding or (self.enough and programme.least > 0):
             top = 0.0
         is_bound = not programme.leans_on_ceiling()
         return Finding(top / bottom, is_bound, programme.rows, programme.support(), point)
 
     def _consider(self, finding: Finding) -> None:
         """Floats only say whether to try: a bound counts once it is exact."""
+        if not (self.enough or finding.is_bound):
+            if self.value is None:
+                self.support, self.point = finding.support, finding.point
+            return
         margin = _SETTINGS.rounding * abs(finding.level)
-        if not finding.level >= self.level - margin:
+        if not (self.closed or finding.level >= self.level - margin):
             return
         if finding.level > self.level + margin:
             self.level, self.gained = finding.level, self.turns + 1
-        elif self.value is not None:
+        elif self.value is not None and not self.closed:
             finding = finding._replace(is_bound=False)  # only another proof to go on from
         self.support, self.point = finding.support, finding.point
         if finding.level >= 0 if self.enough else finding.is_bound:
@@ -188,9 +204,14 @@ class Minimum:
             prover.require_no_contradiction(programme.rows)
             if prover.whole_proof(-self.bottom) is not None:
                 raise InputError("under the constraints, the denominator is never positive")
-        elif self.watched:  # a far point shows in which direction the region runs off
-            programme, outcome = prover.solved_whole(goal, _SETTINGS.ceilings[0])
-            self.point = self._finding(programme).point if outcome is Outcome.OPTIMAL else []
+        elif self.unbounded and self.watched:
+            cone = [Relation(form - form.constant(), equal) for form, equal, _ in goal.constraints]
+            programme, outcome = prover.solved_whole(replace(goal, constraints=cone), ceiling=1)
+            watched = prover.reduction.reduced([form - form.constant() for form in self.watched])
+            self.point, self.ray = (
+                [],
+                programme.evaluated(watched) if outcome is Outcome.OPTIMAL else [],
+            )
 
     def proof(self) -> list[Step] | None:
         """That top − value·bottom is not negative."""
@@ -203,14 +224,21 @@ class Minimum:
         if not self.closed or (self.value is None) != self.enough:
             return None
         if self._vertex is None:
-            top, limits = self.top, []
-            if self.unbounded:
-                top, limits = Form(), [Relation(-self.top / self.top.size() - UNIT, False)]
-            elif self.bottom != UNIT:
-                at_most_one = Relation(UNIT - self.bottom / self.bottom.size(), False)
-                top, limits = -self.bottom, [Relation(self._gap(), True), at_most_one]
-            self._vertex = next(filter(self._settles, self.prover.polymatroids(top, limits)), None)
+            found = (p for goal in self._witness_goals() for p in self.prover.polymatroids(*goal))
+            self._vertex = next(filter(self._settles, found), None)
         return self._vertex
+
+    def _witness_goals(self) -> list[tuple[Form, list[Relation]]]:
+        """What to minimise, under which further constraints."""
+        if self.unbounded:
+            return [(Form(), [Relation(-self.top / self.top.size() - UNIT, False)])]
+        if self.bottom == UNIT:
+            return [(self.top, [])]
+        attained, above_one = Relation(self._gap(), True), self.bottom / self.bottom.size() - UNIT
+        return [
+            (-self.bottom, [attained, Relation(-above_one, False)]),
+            (Form(), [attained, Relation(above_one, False)]),
+        ]
 
     def _gap(self) -> Form:
         return excess(self.top, self.bottom, self.value or Form())
@@ -234,16 +262,29 @@ class Minimum:
 
 
 _ARRAYS = "rows", "best_rows", "support"
-_PLAIN = "level", "point", "closed", "unbounded", "turns", "gained", "attempts", "turns_left"
+_PLAIN = (
+    "level",
+    "point",
+    "ray",
+    "ceiling",
+    "closed",
+    "unbounded",
+    "turns",
+    "gained",
+    "attempts",
+    "turns_left",
+)
 
 
 def require_consistent(prover: Prover) -> None:
     """Raise if the constraints contradict each other. A large question is only glanced at."""
-    if prover.holds_at_zero():
+    if prover.question.holds_at_zero():
         return
     total = Form({prover.reduction.everything: 1} | dict.fromkeys(prover.reduction.alike, 1))
     if (columns := prover.reduction.all_columns(_SETTINGS.least_whole)) is None:
-        Minimum(prover, total)._grown(np.random.default_rng(0), _SETTINGS.first_turn)
+        finding = Minimum(prover, total).grown(np.random.default_rng(0), _SETTINGS.first_turn)
+        if finding.level == np.inf:
+            prover.require_no_contradiction(finding.rows)
         return
     programme = Programme(prover.reduction, prover.goal(total))
     programme.add(prover.reduction.elemental_rows(columns))

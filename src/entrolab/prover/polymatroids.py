@@ -93,7 +93,6 @@ def _is_feasible(programme: Programme, values: Values, keys: list[Log], table: A
     limited = [Form.of(zip(keys, slack, strict=True)) for slack in slacks]
     unknowns = {name: values[name] for name in programme.unknowns}
     limited += unknowns.values()
-    for form, equal, _ in programme.goal.constraints:
-        slack = substituted(form, values.__getitem__, unknowns)
-        limited += [slack, -slack] if equal else [slack]
+    sides = (side for constraint in programme.goal.constraints for side in constraint.sides())
+    limited += [substituted(side, values.__getitem__, unknowns) for side in sides]
     return all(sign(slack, units) >= 0 for slack in limited)

@@ -10,7 +10,7 @@ import numpy as np
 from entrolab.data.questions.expressions import Question
 from entrolab.data.questions.permutations import Permutation
 from entrolab.errors import InputError
-from entrolab.information.forms import ONE, Form, Relation, members, sign
+from entrolab.information.forms import ONE, Form, Relation, members
 from entrolab.information.vectors import Array
 from entrolab.prover import structure
 from entrolab.prover.exact import Bound, Cone
@@ -22,6 +22,7 @@ from entrolab.prover.steps import Step, lifted, non_shannon_steps, rows_of_steps
 from entrolab.prover.symmetries import Facts
 
 UNIT = Form({ONE: 1})
+_PREMISES = {"function": "functions", "independence": "independences", "symmetry": "symmetries"}
 
 
 @dataclass(frozen=True)
@@ -33,10 +34,6 @@ class _Settings:
 
 
 _SETTINGS = _Settings()
-
-
-class Contradiction(InputError):
-    """No random variables meet the constraints."""
 
 
 class Prover:
@@ -57,7 +54,7 @@ class Prover:
     ) -> None:
         self.n, self.units = len(question.variables), question.units
         self.constraints, unknowns = question.constraints, question.unknowns
-        self.texts = question.given
+        self.question = question
         self.generators: list[Permutation] = []
         self.assumes = False
         self.reduction = Reduction(self.n, unknowns)
@@ -188,18 +185,16 @@ class Prover:
         proof = None if value is None else self.whole_proof(excess(top, bottom, value))
         return None if value is None or proof is None else Bound(value, proof)
 
-    def holds_at_zero(self) -> bool:
-        """Whether constant variables meet the constraints."""
-        signs = ((sign(form.constant(), self.units), equal) for form, equal, _ in self.constraints)
-        return all(s == 0 if equal else s >= 0 for s, equal in signs)
-
     def require_no_contradiction(self, rows: Array) -> None:
         """Constraints that contradict each other would prove anything."""
         if (steps := self.proof(-UNIT, rows)) is not None:
             used = (self.constraints[s.about].statement for s in steps if s.kind == "constraint")
-            listed = "; ".join(self.texts[statement] for statement in dict.fromkeys(used))
-            raise Contradiction(
-                f"these constraints contradict each other, or Shannon's inequalities: {listed:.400}"
+            listed = "; ".join(self.question.given[statement] for statement in dict.fromkeys(used))
+            implied = {_PREMISES[step.kind] for step in steps if step.kind in _PREMISES}
+            also = f", with the given {' and '.join(sorted(implied))}" if implied else ""
+            raise InputError(
+                f"these constraints contradict each other, or Shannon's inequalities: "
+                f"{listed:.400}{also}"
             )
 
 

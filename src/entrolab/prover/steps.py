@@ -160,8 +160,14 @@ def _paired(left: dict[int, Rational], same: dict[int, int]) -> Iterator[tuple[R
     for variables in left:
         lots[same[variables]].append(variables)
     for lot in lots.values():
-        while pairs := [(a, b) for a in lot if left[a] > 0 for b in lot if left[b] < 0]:
-            a, b = min(pairs, key=lambda pair: left[pair[0]] != -left[pair[1]])
+        above, below = [a for a in lot if left[a] > 0], [b for b in lot if left[b] < 0]
+        while above and below:
+            a = above[-1]
+            b = next((b for b in reversed(below) if left[b] == -left[a]), below[-1])
             weight = Fraction(min(left[a], -left[b]))
             left[a], left[b] = left[a] - weight, left[b] + weight
+            if not left[a]:
+                above.pop()
+            if not left[b]:
+                below.remove(b)
             yield weight, a, b

@@ -42,7 +42,7 @@ class Facts:
             if zero := vanishing(constraint):
                 sums[constraint.statement] += zero.form()
             else:
-                others += [constraint.form, -constraint.form][: 2 if constraint.equal else 1]
+                others += constraint.sides()
         for form in filter(None, closed([*others, *(-total for total in sums.values())])):
             facts.add(("not negative", frozenset((form / form.size()).items())))
         return cls(n, unknowns, frozenset(facts))

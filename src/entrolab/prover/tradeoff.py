@@ -6,6 +6,7 @@ propose the weights. The corners come from the proved bounds alone.
 
 from fractions import Fraction
 from itertools import pairwise
+from math import gcd
 from typing import NamedTuple
 
 import numpy as np
@@ -48,12 +49,24 @@ class Tradeoff:
         return self.minima[weights]
 
     def wanted(self) -> list[Minimum]:
-        """Those of the axes, and of each side of the hull of the solutions so far."""
-        sides = [_normal(a, b) for a, b in pairwise(_lower_hull(self._points()))]
-        weights = dict.fromkeys([(1, 0), (0, 1), *sides])
-        return [
-            self.minimum(w) for w in weights if w in self.minima or len(self.minima) < _MOST_SUMS
-        ]
+        """Those of the axes, and of each side of the hull of the solutions so far, and of each
+        way in which the region runs off. A corner of the proved edges that is no solution calls for
+        a direction between those two edges."""
+        points = self._points()
+        weights = [(1, 0), (0, 1), *(_normal(a, b) for a, b in pairwise(_lower_hull(points)))]
+        rays = (minimum.ray for minimum in self.minima.values() if minimum.ray)
+        weights += [_normal([0, abs(y)], [abs(x), 0]) for x, y in rays if x * y < 0]
+        if all(w in self.minima for w in weights):
+            for first, second in pairwise(self.edges()):
+                at = [approximate(value, self.prover.units) for value in corner(first, second)]
+                if not any(
+                    np.allclose(at, p, 0, _ROUNDING * np.abs(points).max(initial=0)) for p in points
+                ):
+                    (a, b), (c, d) = first.weights, second.weights
+                    weights.append(((a + c) // gcd(a + c, b + d), (b + d) // gcd(a + c, b + d)))
+        room = _MOST_SUMS - len(self.minima)
+        new = [w for w in dict.fromkeys(weights) if w not in self.minima][:room]
+        return [self.minimum(w) for w in dict.fromkeys(weights) if w in self.minima or w in new]
 
     def _points(self) -> list[list[float]]:
         """Those that no later proof has cut off."""

@@ -1,6 +1,5 @@
 """Puts a command's texts and problem files together into one question that has one reading."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -40,7 +39,6 @@ def ask(
         if is_problem_file(part):
             files.append(read_problem_file(part))
         texts += files[-1].given if is_problem_file(part) else [part]
-    texts = _without_overruled_sizes(texts)
     rates = list(tradeoff or (main.tradeoff if main and command == "bound" else None) or ())
     if rates and (len(rates) != 2 or rates[0] == rates[1]):
         raise InputError(f"a tradeoff needs two different rates, not {', '.join(rates)}")
@@ -74,17 +72,6 @@ def ask(
         remarks=[remark for file in files for remark in file.remarks],
         question=question,
     )
-
-
-def _without_overruled_sizes(texts: list[str]) -> list[str]:
-    """A typed "n = 5" takes the place of a file's "let n = 4"."""
-    typed = {m[1]: m[0] for text in texts if (m := re.fullmatch(r"\s*(\w+)\s*=\s*\d+\s*", text))}
-    kept = list(texts)
-    for position, text in enumerate(texts):
-        if (size := re.fullmatch(r"let (\w+) = \d+", text)) and size[1] in typed:
-            kept[position] = f"let {typed[size[1]].strip()}"
-    overruled = {typed[name] for name in typed if f"let {typed[name].strip()}" in kept}
-    return [text for text in kept if text not in overruled]
 
 
 def _main_text(file: ProblemFile, command: str, has_rates: bool) -> str | None:

@@ -9,11 +9,12 @@ from itertools import pairwise
 from lark import Token, Tree
 
 from entrolab.data.questions import variables as naming
+from entrolab.data.questions.indices import Scope
 from entrolab.data.questions.meaning import Meaning, Quotient
 from entrolab.data.questions.statements import Statement, at, read_statements, require_one_reading
 from entrolab.data.questions.wording import Wording
 from entrolab.errors import Ambiguous, InputError
-from entrolab.information.forms import MOST_VARIABLES, Form, Relation, set_of
+from entrolab.information.forms import MOST_VARIABLES, Form, Relation, set_of, sign
 
 MOST_WORDS, MOST_UNKNOWNS = 1000, 200
 _MOST_LETTERS = 100  # in a word
@@ -33,22 +34,29 @@ class Question:
     constraints: list[Relation]
     wording: str  # of the claim or the objective, as it was understood
     given: list[str]  # likewise, of each constraint
+    parameters: Scope
     rates: list[Form]  # the two of a tradeoff, or none
 
+    def holds_at_zero(self) -> bool:
+        """Whether constant variables, with unknowns of 0, meet the constraints."""
+        signs = ((sign(form.constant(), self.units), equal) for form, equal, _ in self.constraints)
+        return all(s == 0 if equal else s >= 0 for s, equal in signs)
+
     def is_gain(self, rate: Form) -> bool:
-        """Whether it is made of unknowns that the constraints limit from above, and never below."""
-        signs = {
-            (form[name] * c > 0 or equal)
+        """Whether a user wants it large: if the constraints limit it only from above; or from both
+        sides or neither, but let everything be 0."""
+        sides = [side for c in self.constraints for side in c.sides() if len(side) > 1]
+        limits = {
+            "below" if side[name] * c > 0 else "above"
             for name, c in rate.unknowns().items()
-            for form, equal, _ in self.constraints
-            if name in form and not (len(form) == 1 and form[name] > 0)
+            for side in sides
+            if name in side
         }
-        return signs == {False}
+        return limits == {"above"} if len(limits) == 1 else self.holds_at_zero()
 
     def directions(self) -> list[Form]:
         """The forms that the claim says are non-negative; an equality says so of two."""
-        signs = {True: (1, -1), False: (1,)}
-        return [claim.form * sign for claim in self.claims for sign in signs[claim.equal]]
+        return [side for claim in self.claims for side in claim.sides()]
 
     def lines(self, verb: str, whole: bool = False) -> dict[str, str]:
         """Labelled lines for the top of an answer; ``verb`` labels the question itself."""
@@ -58,6 +66,10 @@ class Question:
             lines["given" if len(self.given) == 1 else f"given {number}"] = text
         if len(shown) < len(self.given):
             lines["given"] = f"and {len(self.given) - len(shown)} more, as in question.txt"
+        if self.parameters:
+            lines["with"] = ", ".join(
+                f"{name} = {value}" for name, value in self.parameters.items()
+            )
         lines["variables"] = ", ".join(self.variables)
         if self.unknowns:
             lines["unknowns"] = f"{', '.join(self.unknowns)} (real, and not negative)"
@@ -96,7 +108,11 @@ def _read(
     rates: tuple[str, ...],
     asking: bool,
 ) -> Question:
-    asked, constraints = read_statements(text, given, not statement, units, rates)
+    if units not in ("bits", "nats"):
+        raise InputError(f"units are bits or nats, not {units!r:.40}")
+    asked, constraints, parameters = read_statements(
+        text, given, not statement, units, rates, asking
+    )
     statements, unknowns = _with_unknowns([*asked, *constraints])
     asked, constraints = statements[: len(asked)], statements[len(asked) :]
     if asking:
@@ -108,11 +124,12 @@ def _read(
     used = {name for names in meanings.values() for name in names}
     order = declared or sorted(used, key=naming.natural_order)
     if asking:
-        _require_plain_unknowns(unknowns, order)
+        _require_plain_unknowns(unknowns | set(parameters), order)
+        naming.require_distinct(unknowns, "rename one")
     if (asking and not order) or len(order) > MOST_VARIABLES or len(set(order)) < len(order):
         raise InputError(
             f"a question needs 1 to {MOST_VARIABLES} different variables, "
-            f"not {len(order)}: {', '.join(order):.200}"
+            f"inside H( ) and I( ), not {len(order)}: {', '.join(order):.200}"
         )
     sets = {word: set_of(map(order.index, names)) for word, names in meanings.items()}
     meaning, words = Meaning(sets, units), Wording(meanings)
@@ -124,6 +141,7 @@ def _read(
         variables=order,
         unknowns=sorted(unknowns, key=naming.natural_order),
         units=units,
+        parameters=parameters,
         objective=None if statement else quotients[0],
         claims=meaning.relations(asked) if statement else [],
         constraints=meaning.relations(constraints),
@@ -155,8 +173,10 @@ def _require_plain_unknowns(unknowns: set[str], variables: list[str]) -> None:
         if name in variables:
             raise Ambiguous(
                 f"{name} is both a random variable and, outside H( ) and I( ), a number; "
-                f"write H({name}), or rename one"
+                f"write H({name}) for its entropy, or Z = f(X,Y) for a function, or rename one"
             )
+        if name in ("min", "max"):
+            raise InputError(f"{name} must be a whole side, as in R <= min(a, b) or R >= max(a, b)")
         if _NO_UNKNOWNS.fullmatch(name):
             raise InputError(
                 f"{name!r} cannot stand here: a name outside H( ) and I( ) is an unknown"
@@ -166,13 +186,12 @@ def _require_plain_unknowns(unknowns: set[str], variables: list[str]) -> None:
                 f"{name} could be one unknown or n times {name[1:]}; "
                 'add --given "n = 4", or rename it'
             )
-    naming.require_distinct(unknowns, "rename one")
 
 
 def _name_lists(statements: list[Statement]) -> list[tuple[str, list[Token]]]:
     """Each list of variables, such as X,Y, after the text of its statement."""
     return [
-        (text, [word for word in node.children if isinstance(word, Token)])
+        (text, [word for word in node.children if isinstance(word, Token) and word != naming.EMPTY])
         for text, tree, _ in statements
         for node in tree.find_data("names")
     ]

@@ -2,211 +2,267 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from itertools import pairwise, product
 from typing import Any
 
-from entrolab.data.questions.indices import Scope, Unbound, evaluated, scopes
+from entrolab.data.questions.indices import Indices, Scope, evaluated, scopes
+from entrolab.data.questions.parameters import with_values
+from entrolab.data.questions.variables import EMPTY
 from entrolab.errors import Ambiguous, InputError
 
 MOST_CHARACTERS = 4_000_000  # of all the statements, written out
+_TURN_COST = 20  # characters that a turn of a loop counts for
 
 _LETTERS = r"[^\W\d_][\u0300-\u036f]*"
 _BRACED = r"\{(?:[^{}]|\{[^{}]*\})*\}"
-_INDEXED = re.compile(
-    rf"(?<![^\W\d])(?<!_)(?P<stem>(?:{_LETTERS})+'*)"
-    rf"(?:_(?!\|)(?P<low>{_BRACED}|\d+(?!_)|[^\W_](?![a-z\d_]))|(?P<digits>\d+)(?=\^))?"
-    rf"(?:\^(?P<high>{_BRACED}|\d+|[^\W_]))?"
-)
-_NUMBERED = rf"((?:{_LETTERS})+'*_?)(\d+)"
+_STEM = rf"(?:(?<![^\W\d])(?<!_)|(?<=_[a-z])(?=[A-Z]))(?P<stem>(?:{_LETTERS})+(?:\d+(?=[_^]))?'*)"
+_SUBSCRIPT = rf"{_BRACED}|[a-z\d]+(?:_[a-z\d]+)*|[^\W\d_](?![a-z\d_])"
+_SUPERSCRIPT = rf"{_BRACED}|\d+|[^\W_]"
+_INDEXED = re.compile(rf"{_STEM}(?:_(?P<low>{_SUBSCRIPT}))?(?:\^(?P<high>{_SUPERSCRIPT}))?")
 _ELLIPSIS = re.compile(
-    rf"(?<![^\W\d]){_NUMBERED}\s*(?P<sign>,|->|→|-|_\|_|⊥|\+|)\s*\.\.\.?\s*(?P=sign)\s*{_NUMBERED}"
+    rf"{_STEM}(?P<first>_(?:{_SUBSCRIPT})|\d+)\s*(?P<sign>,|->|→|-|_\|_|⊥|\+|)\s*\.\.\.?\s*"
+    rf"(?P=sign)\s*(?P=stem)(?P<last>_(?:{_SUBSCRIPT})|\d+)"
 )
 _LOOP = r"(?:,?\s+for\b|,?\s*∀)(?=\s*(?:all\s+)?\w+(?:\s*,\s*\w+)*\s*(?:\sin\b|∈|=))"
-_SUM = re.compile(rf"(?:(?<![^\W\d])sum|[∑Σ])_(?P<low>{_BRACED})(?:\^(?P<high>{_BRACED}|\w))?")
-_PARAMETER = re.compile(r"\s*(?P<let>let\s+)?(?P<name>[^\W\d_]+)\s*=\s*(?P<value>\d{1,9})\s*")
-_MEASURE = r"[HI]\s*\([^()]*\)"
-_EMPTY = "∅"  # a list of no variables, such as Y^0
+_BETWEEN = r"(?:,|\sfor\b(?:\s+all\b)?)\s*(\d+)\s*(?:<=|≤)\s*([a-z])\s*(?:<=|≤)([^<>=≤≥]+)$"
+_SUM = re.compile(rf"(?:(?<![^\W\d])sum|[∑Σ])_(?P<low>{_BRACED})(?:\^(?P<high>{_SUPERSCRIPT}))?")
+_EXTREME = r"\s*(?P<which>min|max)\s*[({](?P<parts>.*)[)}]\s*"
+_USUAL_INDICES = "ijklmnt"
+_FAR = 1000  # added to a loop's index, and its square to a parameter, to see which way dots run
 
 
-def parameters(statements: list[str], others: list[str]) -> dict[str, tuple[int, int]]:
-    """For each statement such as "n = 4" that fixes a size: its position and the value, by name.
-
-    Any other statement of that form is a constraint on an unknown.
-    """
-    whole = "\n".join([*statements, *others])
-    places = rf"[_^](?:{_BRACED}|\w)|\.\.[\s,]*\(?\w+\b|{_LOOP}.*"
-    indices = set(re.findall(r"[^\W\d_]+", " ".join(re.findall(places, whole))))
-    found: dict[str, tuple[int, int]] = {}
-    for position, statement in enumerate(statements):
-        if not (match := _PARAMETER.fullmatch(statement)):
-            continue
-        name = match["name"]
-        multiplies = re.search(rf"(?<![^\W\d]){name}(\s*\*?\s*[HI]\s*\(|\s*\*\s*[^\W\d])", whole)
-        if match["let"] or name in indices or name == "n" or multiplies:
-            if name in found:
-                raise InputError(f"{name} is given a value twice")
-            found[name] = position, int(match["value"])
-    return found
-
-
-@dataclass
 class Expander:
-    """Of the statements of one question.
+    """Of the statements of one question, whose ``texts`` show how it writes its names.
 
     Attributes:
-        joint: What stands between a name and its index: nothing if the user writes X1.
+        made: The index from which each name has been made.
+        labels: The (stem, letter) of each name like X_a, whose subscript has no value.
     """
 
-    joint: str
-    characters: int = 0
+    def __init__(self, texts: list[str], parameters: Scope) -> None:
+        self.whole, self.parameters = " ".join(texts), parameters
+        self.characters = 0
+        self.made: dict[str, dict[str, object]] = {}
+        self.labels: set[tuple[str, str]] = set()
+        second = rf"((?:{_LETTERS})+)_\{{?2\}}?\^(\{{?\w)"
+        for stem, end in re.findall(second, self.whole):
+            if re.search(rf"{stem}_\{{?1\}}?\^{re.escape(end)}", self.whole):
+                raise Ambiguous(
+                    f"{stem}_1^n and {stem}_2^n could be two sequences or two ranges of one; write "
+                    f"{stem}1^n and {stem}2^n for sequences, or {stem}_{{2:n}} for a range"
+                )
 
-    @classmethod
-    def for_texts(cls, texts: list[str]) -> "Expander":
-        whole = " ".join(texts)
-        stems = set(re.findall(rf"({_LETTERS})[_^]", whole))
-        return cls("" if any(re.search(rf"{stem}\d", whole) for stem in stems) else "_")
+    def statements(self, text: str) -> tuple[str, list[str]]:
+        """The text without its own loop, and one plain statement for each turn of that."""
+        text = re.sub(
+            rf"(\^(?:{_SUPERSCRIPT}))(_(?:{_SUBSCRIPT}))", r"\2\1", text.replace("…", "...")
+        )
+        body, loops = _split_loop(re.sub(_BETWEEN, r" for \2 in \1..\3", text))
+        if re.search(r"indep\w*\s*\([^|]*(\^[^|]*,|,[^|]*\^)", re.sub(_BRACED, "", body)):
+            raise Ambiguous(
+                f"in {body.strip()!r:.60} a sequence could count as one variable or as many; "
+                "write X^n _|_ Y^n, or indep(X_1..X_n, Y_1..Y_n)"
+            )
+        turns = [self.parameters] if loops is None else self._turns(loops, self.parameters)
+        parts = _without_extremes(body)
+        return body, [
+            self._counted(self._expanded(part, scope)) for scope in turns for part in parts
+        ]
 
-    def statements(self, text: str, scope: Scope) -> list[str]:
-        """One plain statement for each turn of the text's own loop."""
-        body, loops = _split_loop(text.replace("…", "..."))
-        if loops is None:
-            return [self._counted(self._finished(body, scope))]
-        found = [self._counted(self._finished(body, inner)) for inner in scopes(loops, scope)]
-        return [statement for statement in found if statement]
+    def _turns(self, loops: str, scope: Scope) -> Iterator[Scope]:
+        return scopes(loops, scope, lambda turns: self._spend(_TURN_COST * turns))
+
+    def require_no_stray_index(self) -> None:
+        """Beside X_1, …, X_n, a variable X_i is a slip."""
+        for stem, letter in sorted(self.labels):
+            if stem in self.made and letter in _USUAL_INDICES:
+                raise Ambiguous(
+                    f"{stem}_{letter} stands outside any loop or sum over {letter}; add "
+                    f"'for {letter} in 1..n', or put all the terms of the sum in brackets"
+                )
 
     def _counted(self, text: str) -> str:
-        self.characters += len(text)
-        if self.characters > MOST_CHARACTERS:
-            raise InputError(f"written out, the question has over {MOST_CHARACTERS:,} characters")
+        self._spend(len(text))
         return text
 
-    def _finished(self, text: str, scope: Scope) -> str:
-        return _without_empty_lists(self._expanded(text, scope))
+    def _spend(self, characters: int) -> None:
+        self.characters += characters
+        if self.characters > MOST_CHARACTERS:
+            raise InputError(f"written out, the question has over {MOST_CHARACTERS:,} characters")
 
     def _expanded(self, text: str, scope: Scope) -> str:
-        if total := _SUM.search(text):
-            return self._with_sum(text, total, scope)
-        for start, end in _brackets(text):
+        """Loops and sums from the outside in, since an inner one may use an outer one's index."""
+        total = _SUM.search(text)
+        for start, end in _brackets(text[: total.start()] if total else text, text):
             body, loops = _split_loop(text[start + 1 : end])
             if loops is not None:
-                items = [self._counted(self._expanded(body, s)) for s in scopes(loops, scope)]
-                head = text[:start]
-                if total := re.search(r"(?<![^\W\d])sum\s*$", head):
-                    head, inside = head[: total.start()], f"({' + '.join(items) or 0})"
-                else:
-                    inside = ",".join(item.strip() for item in items) or _EMPTY
-                    is_argument = re.search(r"(?:[HI]|=\s*[fgh]\w*|indep\w*)\s*$", head)
-                    inside = f"({inside})" if is_argument else inside
-                return self._expanded(head + inside + text[end + 1 :], scope)
+                items = [self._counted(self._expanded(body, s)) for s in self._turns(loops, scope)]
+                return self._expanded(_with_items(text[:start], items) + text[end + 1 :], scope)
+        if total:
+            return self._with_sum(text, total, scope)
+        text = _ELLIPSIS.sub(lambda match: self._filled(match, scope), text)
         text = _INDEXED.sub(lambda match: self._variables(match, scope), text)
-        text = _ELLIPSIS.sub(_filled, text)
-        text = re.sub(rf"(?<![\w.])\d+\^(?:{_BRACED}|\w+)", lambda m: _power(m[0], scope), text)
-        return _with_values(text, scope)
+        return with_values(text, scope, self.whole)
 
     def _with_sum(self, text: str, total: re.Match[str], scope: Scope) -> str:
         """A sum takes in the product that follows it."""
         rest = text[total.end() :]
-        ends = outside_brackets(r"(?<=\S)\s*[-+−<>=≤≥]", rest)
+        ends = outside_brackets(r"(?<=\S)(?<!\d[eE])\s*[-+−<>=≤≥]", rest)
         end = min(next((m.start() for m in ends), len(rest)), _unmatched(rest))
         loops = total["low"][1:-1] + (f"..({total['high']})" if total["high"] else "")
-        terms = [self._counted(self._expanded(rest[:end], s)) for s in scopes(loops, scope)]
-        inside = " + ".join(term.strip() for term in terms) or "0"
-        return self._expanded(f"{text[: total.start()]}({inside}){rest[end:]}", scope)
+        terms = [self._counted(self._expanded(rest[:end], s)) for s in self._turns(loops, scope)]
+        return self._expanded(
+            _with_items(f"{text[: total.start()]} sum", terms) + rest[end:], scope
+        )
 
     def _variables(self, match: re.Match[str], scope: Scope) -> str:
-        stem, low, high = match["stem"], match["low"] or match["digits"], match["high"]
-        if stem == "log" or not (low or high):
+        stem, low, high = match["stem"], match["low"], match["high"]
+        if (
+            stem == "log"
+            or not (low or high)
+            or (not high and re.fullmatch(r"[\d_]+", low.strip("{}")))
+        ):
             return match[0]
-        if high:
-            if high.startswith("{("):
-                raise Ambiguous(f"{match[0]} could be one variable or several; use a subscript")
-            indices = evaluated(f"({low or 1})..({high})", scope)
-        elif re.search(r":|\.\.", low):
-            indices = evaluated(low[1:-1], scope)
-        else:
-            indices = [_subscript(low, scope)]
-            if indices == [None] or low.isdecimal():
-                return match[0]
-        # In X^nY^n the next name follows at once, and in nR_i the first letter is a factor.
-        comma = "," if high and re.match(_LETTERS, match.string[match.end() :]) else ""
-        return (",".join(stem + self.joint + _digits(index) for index in indices) or _EMPTY) + comma
+        if high and high.startswith("{("):
+            raise Ambiguous(f"{match[0]} could be one variable or several; use a subscript")
+        index = self._subscript(stem, low, scope) if not high else evaluated(low or "1", scope)
+        if index is None:
+            self.labels.add((stem, low.strip("{}")))
+            return match[0]
+        if high:  # of several indices, the last one runs
+            *fixed, first = index if isinstance(index, tuple) else [index]
+            last = evaluated(high, scope)
+            run = evaluated(
+                "a..b", {"a": first, "b": last[-1] if isinstance(last, tuple) else last}
+            )
+            index = (*fixed, run) if fixed else run
+        names = [self._name(stem, each) for each in _each(index, runs=bool(high) or _runs(low))]
+        # In X^nY^n and X_iY_i the next name follows at once.
+        comma = "," if re.match(_LETTERS, match.string[match.end() :]) else ""
+        return (",".join(names) or EMPTY) + comma
+
+    def _subscript(self, stem: str, text: str, scope: Scope) -> Any:
+        """Its value, or None if it is only a label, as in X_a or R_{sum}."""
+        inside = text.removeprefix("{").removesuffix("}").strip()
+        if inside.isdecimal():
+            return int(inside)
+        if re.fullmatch(r"\w+_\w+", inside):
+            parts = tuple(self._subscript(stem, part, scope) for part in inside.split("_"))
+            return None if None in parts else parts
+        if inside.isalnum() and inside not in scope:
+            if not all(letter in scope or letter.isdecimal() for letter in inside):
+                return None
+            if re.fullmatch(r"[2-9]\D", inside) and f"{stem}_{{1{inside[1]}}}" not in self.whole:
+                raise Ambiguous(
+                    f"{stem}_{text} could have two indices or their product; "
+                    f"write {stem}_{{{','.join(inside)}}} or {stem}_{{{'*'.join(inside)}}}"
+                )
+            return tuple(scope[letter] if letter in scope else int(letter) for letter in inside)
+        try:
+            return evaluated(inside, scope)
+        except InputError:
+            if re.fullmatch(r"\w+", inside):
+                return None
+            raise
+
+    def _name(self, stem: str, index: Any) -> str:
+        """With no _ before the index if the user writes X1."""
+        bare = not stem[-1].isdecimal() and re.search(
+            rf"(?<![^\W\d]){stem}\d+(?![\d_^])", self.whole
+        )
+        name = stem + ("" if bare else "_") + _digits(index)
+        first = self.made.setdefault(stem, {}).setdefault(name, index)
+        if isinstance(first, tuple) != isinstance(index, tuple) and len(_digits(index)) > 1:
+            raise Ambiguous(
+                f"{name} would have both the index {first} and {index}; rename one family"
+            )
+        return name
+
+    def _filled(self, match: re.Match[str], scope: Scope) -> str:
+        """X_1,...,X_4 as X_1,X_2,X_3,X_4; and X_{i-1},...,X_1 downwards, or as nothing at i = 1."""
+        stem, sign = match["stem"], match["sign"]
+        texts = [match[end].removeprefix("_") for end in ("first", "last")]
+        far = {
+            k: v + _FAR ** (1 + (k in self.parameters))
+            for k, v in scope.items()
+            if isinstance(v, int)
+        }
+        ends = [self._subscript(stem, t, s) for s in (scope, {**scope, **far}) for t in texts]
+        if None in ends:
+            evaluated(texts[ends.index(None)], scope)  # which says what has no value
+        first, last, far_first, far_last = (e if isinstance(e, tuple) else (e,) for e in ends)
+        step = 1 if far_first[-1] <= far_last[-1] else -1
+        before = re.search(rf"{re.escape(stem)}_?\{{?(\d+)\W*$", match.string[: match.start()])
+        skips = before and sign and sign in before[0] and texts[0].strip("{}").isdecimal()
+        if before and skips and int(before[1]) != first[-1] - step:
+            raise Ambiguous(
+                f"the dots in {match[0]!r:.60} could go in steps of 1 or more; use a loop"
+            )
+        if first[:-1] != last[:-1] or re.search("mod|%", match[0]):
+            raise Ambiguous(f"in {match[0]!r:.60} it is not plain what the dots pass; use a loop")
+        low, high = (first[-1], last[-1])[::step]
+        run = evaluated("a..b", {"a": low, "b": high})[::step]
+        names = [self._name(stem, (*first[:-1], k) if first[:-1] else k) for k in run]
+        return ("," if sign in ("", ",") else f" {sign} ").join(names) or (
+            "0" if sign == "+" else EMPTY
+        )
 
 
-def _subscript(text: str, scope: Scope) -> Any:
-    """Its value, or None if it is only a label, as in X_a or R_{sum}."""
-    inside = text.strip("{}").strip()
-    if inside.isdecimal():
-        return inside
-    try:
-        return evaluated(inside, scope)
-    except Unbound:
-        if not inside.isalnum():
-            raise
-    except InputError:
-        if not re.fullmatch(r"\w+", inside):
-            raise
-    if all(letter in scope or letter.isdecimal() for letter in inside):  # S_{ij}
-        return tuple(scope.get(letter, letter) for letter in inside)
-    return None
+def _runs(subscript: str) -> bool:
+    return bool(re.search(r":|\.\.", subscript))
+
+
+def _each(index: Any, runs: bool) -> list[Any]:
+    """A set of indices stands for each of them. As one of several indices it is only a label,
+    unless it is written out as a range."""
+    if isinstance(index, Indices):
+        return list(index)
+    if isinstance(index, tuple) and runs:
+        return list(product(*(part if isinstance(part, Indices) else [part] for part in index)))
+    return [index]
 
 
 def _digits(index: Any) -> str:
     """S_{1,2} is S_12, and S_{1,12} is S_1_12."""
     if not isinstance(index, tuple):
-        if isinstance(index, int) and index < 0:
-            raise InputError(f"an index comes to {index}; it may not be negative")
+        if not isinstance(index, int) or index < 0:
+            raise InputError(f"an index comes to {index}; it must be a whole number, not negative")
         return str(index)
     parts = list(map(_digits, index))
-    long = any((not isinstance(i, tuple) and len(str(i)) > 1) or "_" in _digits(i) for i in index)
+    long = any(
+        "_" in p or (len(p) > 1 and isinstance(i, int)) for i, p in zip(index, parts, strict=True)
+    )
     return ("_" if long else "").join(parts)
 
 
-def _filled(match: re.Match[str]) -> str:
-    """X1,...,X4 as X1,X2,X3,X4."""
-    stem, first, sign, other, last = match.groups()
-    if stem != other:
-        raise InputError(f"the dots in {match[0]!r:.60} need one name on both sides")
-    before = re.search(rf"{re.escape(stem)}(\d+)\W*$", match.string[: match.start()])
-    if before and sign and sign in before[0] and int(before[1]) not in (int(first) - 1, int(last)):
-        raise Ambiguous(f"the dots in {match[0]!r:.60} could go in steps of 1 or more; use a loop")
-    names = [f"{stem}{index}" for index in evaluated(f"{first}..{last}", {})]
-    return ("," if sign in ("", ",") else f" {sign} ").join(names) or _EMPTY
+def _with_items(head: str, items: list[str]) -> str:
+    """The text before a loop in brackets, and the loop's items as a sum or a list."""
+    items = [item.strip() for item in items]
+    if total := re.search(r"(?<![^\W\d])sum\s*$", head):
+        return f"{head[: total.start()]}({' + '.join(items) or 0})"
+    inside = ",".join(items) or EMPTY
+    is_argument = re.search(r"(?:[HI]|=\s*[fgh]\w*|indep\w*)\s*$", head)
+    return f"{head}({inside})" if is_argument else head + inside
 
 
-def _power(text: str, scope: Scope) -> str:
-    return str(evaluated(text, scope))
-
-
-def _with_values(text: str, scope: Scope) -> str:
-    """Outside H( ) and I( ), a parameter or a loop's index is its number; so is the n of nR."""
-    numbers = {name: value for name, value in scope.items() if isinstance(value, int)}
-    if not numbers or not re.search(r"[<>≤≥]=?(?<!->)|[HI]\s*\(|[+*]|^[^=>|⊥]*$", text):
-        return text
-
-    def value(match: re.Match[str]) -> str:
-        if not match["name"]:
-            return match[0]
-        return f"({numbers[match['name']]}){'*' if match['factor'] else ''}"
-
-    names = "|".join(map(re.escape, numbers))
-    free = rf"(?<![^\W\d])(?<!_)(?P<name>{names})(?:(?<=[a-z])(?P<factor>(?=[A-Z]))|(?![\w']))"
-    return re.sub(f"{_MEASURE}|{free}", value, text)
-
-
-def _without_empty_lists(text: str) -> str:
-    """H(Y_1|Y^0) is H(Y_1). A statement about no variable is dropped."""
-    if _EMPTY not in text:
-        return text
-    text = re.sub(rf"{_EMPTY}\s*,\s*|\s*,\s*{_EMPTY}", "", text)
-    text = re.sub(rf"\s*\|\s*{_EMPTY}", "", text.replace(f"_|_ {_EMPTY}", f"_|_ ({_EMPTY})"))
-    text = re.sub(_MEASURE, lambda m: "(0)" if _EMPTY in m[0] else m[0], text)
-    if constant := re.fullmatch(rf"\s*\(?([^()]*?)\)?\s*=\s*\w+\s*\(\s*{_EMPTY}\s*\)\s*", text):
-        return f"H({constant[1]}) = 0"
-    if middle := re.fullmatch(rf"([^>]*)->\W*{_EMPTY}\W*?->([^>]*)", text):
-        return "" if _EMPTY in middle[1] + middle[2] else f"{middle[1]} _|_ {middle[2]}"
-    if _EMPTY in text and len(re.findall(r"->|_\|_|[⊥=]", text)) > 1 + ("->" in text):
-        raise InputError(f"a list of variables is empty in {text.strip()!r:.100}")
-    return "" if _EMPTY in text else text
+def _without_extremes(text: str) -> list[str]:
+    """R <= min(a, b) is R <= a and R <= b."""
+    sign, other = r"(?P<sign>[<>]=|[≤≥])", r"(?P<other>[^<>=≤≥]+)"
+    for pattern, lower in ((other + sign + _EXTREME, "<≤"), (_EXTREME + sign + other, ">≥")):
+        match = re.fullmatch(pattern, text, re.S)
+        if match and (match["sign"][0] in lower) == (match["which"] == "min"):
+            parts = match["parts"]
+            if _unmatched(parts) == len(parts):
+                commas = [
+                    -1,
+                    *(comma.start() for comma in outside_brackets(",", parts)),
+                    len(parts),
+                ]
+                relation = "<=" if match["which"] == "min" else ">="
+                return [
+                    f"{match['other']} {relation} {parts[a + 1 : b]}" for a, b in pairwise(commas)
+                ]
+    return [text]
 
 
 def _split_loop(text: str) -> tuple[str, str | None]:
@@ -225,10 +281,10 @@ def outside_brackets(pattern: str, text: str) -> Iterator[re.Match[str]]:
             yield match
 
 
-def _brackets(text: str) -> Iterator[tuple[int, int]]:
-    """Where each pair of round brackets opens and closes, outermost first."""
+def _brackets(head: str, text: str) -> Iterator[tuple[int, int]]:
+    """Where each round bracket that opens in the text's ``head`` closes, outermost first."""
     if re.search(r"\sfor\b|∀", text):
-        for opening in re.finditer(r"\(", text):
+        for opening in re.finditer(r"\(", head):
             yield opening.start(), opening.end() + _unmatched(text[opening.end() :])
 
 

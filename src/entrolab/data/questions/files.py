@@ -10,8 +10,8 @@ from typing import Annotated, Any, TypeVar
 from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from entrolab.data.questions.permutations import cycles, generating
-from entrolab.data.text import MOST_BYTES, read_saved_text, read_yaml
-from entrolab.errors import InputError
+from entrolab.data.text import MOST_BYTES, parse_yaml, read_saved_text
+from entrolab.errors import Ambiguous, InputError
 
 _SUFFIXES = (".yaml", ".yml", ".pd")
 Model = TypeVar("Model", bound=BaseModel)
@@ -53,7 +53,7 @@ Words = Annotated[list[str], BeforeValidator(_words)]
 class _Yaml(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    let: dict[str, Annotated[int, Field(ge=0, strict=True)]] = {}
+    let: dict[str, int | float | str] = {}
     variables: Words = []
     given: Texts = Field([], validation_alias=AliasChoices("given", "constraints"))
     symmetry: Texts = []
@@ -100,7 +100,14 @@ def read_problem_file(source: Any) -> ProblemFile:
     path = Path(source)
     if path.suffix.lower() == ".pd":
         return _from_pd(read_saved_text(path, MOST_BYTES)[0], str(path))
-    return _from_yaml(read_yaml(path), str(path))
+    text = read_saved_text(path, MOST_BYTES)[0]
+    if folded := re.search(r"(?m)^( *)- (?![|>]).*\n\1 +- ", text):  # YAML would join the two lines
+        line = text.count("\n", 0, folded.end()) + 1
+        raise Ambiguous(
+            f"{path}, line {line}: this dash could start an item or be a minus; indent it as the "
+            "item above, or end that line with the minus"
+        )
+    return _from_yaml(parse_yaml(text, str(path)), str(path))
 
 
 def _validated(model: type[Model], content: Mapping[str, Any], place: str) -> Model:

@@ -4,22 +4,30 @@ import ast
 import operator
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from fractions import Fraction
 from functools import lru_cache
 from itertools import combinations, islice, permutations, product
+from math import comb
 from typing import Any
 
 from entrolab.errors import InputError
 
-MOST_VALUES = 100_000  # of one range
-_LARGEST = 10**30
+MOST_VALUES = 20_000  # of one range
+_LARGEST, _MOST_POWER = 10**30, 100
 
-Value = int | tuple[int, ...]
+
+class Indices(tuple[int, ...]):
+    """A set of indices, such as a range. Any other tuple is one index with several parts."""
+
+
+Value = int | Fraction | tuple[int, ...]
 Scope = Mapping[str, Value]
 
 _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
     ast.Mult: operator.mul,
+    ast.Div: Fraction,
     ast.Mod: operator.mod,
     ast.USub: operator.neg,
     ast.Not: operator.not_,
@@ -32,10 +40,6 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.In: lambda item, items: item in items,
     ast.NotIn: lambda item, items: item not in items,
 }
-
-
-class Unbound(InputError):
-    """An index names something that has no value."""
 
 
 def evaluated(text: str, scope: Scope) -> Any:
@@ -55,10 +59,13 @@ def evaluated(text: str, scope: Scope) -> Any:
 @lru_cache(1024)
 def _tree(text: str) -> ast.expr:
     """Python's grammar, with | for the dots of a range, which bind less tightly than a sum."""
+    if steps := re.search(r"(\d+)\s*,\s*(\d+)\s*,\s*\.\.", text):
+        if int(steps[2]) != int(steps[1]) + 1:
+            raise InputError(f"a range goes up in steps of 1, and {text.strip()!r:.60} does not")
+        text = text.replace(steps[0], f"{steps[1]}..")
     for pattern, python in [
-        (r"^\s*\[([^\[\],:.]+)\]\s*$", r"1..\1"),  # [n]
+        (r"(?<![\w)\]])\[([^\[\],:.]+)\]", r"(1..\1)"),  # [n]
         (r"\[([^\[\],:]+):([^\[\],:]+)\]", r"(\1..\2)"),
-        (r"\b1\s*,\s*2\s*,?\s*\.\.", "1.."),
         (r"\s*,?\s*(\.{2,3}|:)\s*,?", " | "),
         (r"\^", "**"),
         (r"\bmod\b", "%"),
@@ -78,14 +85,14 @@ def _value(node: ast.expr, scope: Scope) -> Any:
             return number
         case ast.Name(id=name):
             if name not in scope:
-                raise Unbound(f'{name} has no value; give it one, as in --given "{name} = 4"')
+                raise InputError(f'{name} has no value; give it one, as in --given "{name} = 4"')
             return scope[name]
         case ast.Tuple(elts=parts) | ast.List(elts=parts):
             return tuple(map(of, parts))
         case ast.Subscript(value=whole, slice=position):
             return dict(enumerate(of(whole), 1))[of(position)]
         case ast.BinOp(left=left, op=ast.BitOr(), right=right):
-            return tuple(_listed(range(of(left), of(right) + 1)))
+            return Indices(_listed(range(of(left), of(right) + 1)))
         case ast.BinOp(left=left, op=sign, right=right):
             return _combined(of(left), sign, of(right))
         case ast.UnaryOp(op=unary, operand=operand):
@@ -95,25 +102,29 @@ def _value(node: ast.expr, scope: Scope) -> Any:
         case ast.Compare(left=left, ops=signs, comparators=rest):
             pairs = zip(signs, [left, *rest], rest, strict=False)
             return all(_OPERATORS[type(sign)](of(a), of(b)) for sign, a, b in pairs)
-        case ast.Call(func=ast.Name(id="subsets" | "permutations" as name), args=[items, size]):
-            return _listed(
-                (combinations if name == "subsets" else permutations)(of(items), of(size))
-            )
+        case ast.Call(func=ast.Name(id="subsets"), args=[items, size]):
+            return _listed(map(Indices, combinations(of(items), of(size))))
+        case ast.Call(func=ast.Name(id="permutations"), args=[items, size]):
+            return _listed(permutations(of(items), of(size)))
+        case ast.Call(func=ast.Name(id="binom"), args=[n, k]) if of(n) <= _MOST_POWER:
+            return comb(of(n), of(k))
     raise SyntaxError
 
 
 def _combined(left: Any, sign: ast.operator, right: Any) -> Any:
     power = isinstance(sign, ast.Pow)
-    if power and not 0 <= right <= 100:
+    if isinstance(left, Indices) and isinstance(sign, ast.Sub):
+        return Indices(i for i in left if i not in (right if isinstance(right, tuple) else [right]))
+    if power and not (isinstance(right, int) and abs(right) <= _MOST_POWER):
         raise ArithmeticError
     if power and isinstance(left, tuple):
         return _listed(product(left, repeat=right))
-    if not (isinstance(left, int) and isinstance(right, int)):
+    if not (isinstance(left, int | Fraction) and isinstance(right, int | Fraction)):
         raise TypeError
-    value = left**right if power else _OPERATORS[type(sign)](left, right)
-    if abs(value) > _LARGEST:
+    value = Fraction(Fraction(left) ** right if power else _OPERATORS[type(sign)](left, right))
+    if max(abs(value.numerator), value.denominator) > _LARGEST:
         raise ArithmeticError
-    return value
+    return value.numerator if value.denominator == 1 else value
 
 
 def _listed(values: Iterable[Any]) -> list[Any]:
@@ -123,8 +134,11 @@ def _listed(values: Iterable[Any]) -> list[Any]:
     return found
 
 
-def scopes(loops: str, scope: Scope) -> Iterator[Scope]:
-    """One scope for each turn of loops such as "i in 1..n, j in 1..n if i != j"."""
+def scopes(loops: str, scope: Scope, spend: Callable[[int], None]) -> Iterator[Scope]:
+    """One scope for each turn of loops such as "i in 1..n, j in 1..n if i != j".
+
+    ``spend`` is told the length of each range that is run through.
+    """
     ranges, _, condition = re.sub(r"\s(where|with)\s", " if ", loops).partition(" if ")
     head = r"(?:all\s+)?((?:\w+\s*,\s*)*?[^\W\d]\w*)\s*(?:\sin\b|∈|=)"
     first = re.match(rf"\s*{head}", ranges)
@@ -134,18 +148,25 @@ def scopes(loops: str, scope: Scope) -> Iterator[Scope]:
     rest = re.split(r"(?:,|\sfor\b)\s*([^\W\d]\w*)\s*(?:\sin\b|∈|=)", ranges[first.end() :])
     levels = [(name.strip(), rest[0]) for name in first[1].split(",")]
     levels += zip(rest[1::2], rest[2::2], strict=True)
-    for turn, inner in enumerate(_turns(levels, scope)):
-        if turn == MOST_VALUES:
-            raise InputError(f"a loop may have {MOST_VALUES:,} turns")
-        if not condition or evaluated(condition, inner):
+    for inner in _turns(levels, scope, spend):
+        met = evaluated(f"({condition},)", inner) if condition else ()  # a comma is an "and"
+        if not all(isinstance(part, bool) for part in met):
+            raise InputError(f"{condition.strip()!r:.60} is not a condition, such as i != j")
+        if all(met):
             yield inner
 
 
-def _turns(levels: list[tuple[str, str]], scope: Scope) -> Iterator[Scope]:
+def _turns(
+    levels: list[tuple[str, str]], scope: Scope, spend: Callable[[int], None]
+) -> Iterator[Scope]:
     if not levels:
         yield scope
         return
     (name, text), *deeper = levels
     values = evaluated(text.rstrip(", ").removesuffix("."), scope)
-    for value in values if isinstance(values, tuple | list) else [values]:
-        yield from _turns(deeper, {**scope, name: value})
+    values = values if isinstance(values, tuple | list) else [values]
+    spend(len(values))
+    if type(values) is tuple and re.search(r"\.\.|:", text) and Indices in map(type, values):
+        raise InputError(f"{text.strip()!r:.60} has a range inside a list; write one range")
+    for value in values:
+        yield from _turns(deeper, {**scope, name: value}, spend)

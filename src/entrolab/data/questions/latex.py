@@ -58,6 +58,9 @@ _SIGNS = {
     "log": "log",
     "ln": "ln",
     "mod": "bmod",
+    "-": "setminus backslash",
+    "min": "min",
+    "max": "max",
     "": "left right middle big Big bigg Bigg bigl bigr Bigl Bigr biggl biggr bigm nonumber notag "
     "displaystyle textstyle limits quad qquad",
 }
@@ -85,6 +88,8 @@ def from_latex(texts: list[str]) -> list[str]:
 
 def _require_one_font(text: str) -> None:
     """In a paper, a bold X and a plain X are two things."""
+    if re.search(r"log\S*\s*(\\left|\\lvert)?\s*\|", text):
+        raise InputError("log needs a number, such as an alphabet's size")
     fonts: dict[str, str] = {}
     bare = re.sub(r"\\[A-Za-z]+", " ", re.sub(_FONT, " ", text))
     for font, braced, letter in re.findall(_FONT, text):
@@ -97,9 +102,14 @@ def _require_one_font(text: str) -> None:
 
 def _plain(text: str) -> str:
     text = re.sub(r"(?<!\\)%.*", "", text)
+    text = re.sub(r"&&\s*\\text\w*\{[^{}]*\}", " ", text)  # the reason for a step
     if "\\\\" in text or "\\begin" in text:  # then the source's own line breaks mean nothing
         text = re.sub(r"\\\\(\[[^\]]*\])?", "\n", re.sub(r"\s+", " ", text))
-    text = re.sub(r",\s*\\q?quad(?!\s*\\(forall|text)|\s*\w\s*(=\s*\d+\s*,|\\in))", ";", text)
+    text = re.sub(
+        r",\s*\\q?quad(?!\s*\\(forall|text)|\s*\w\s*(=\s*\d+\s*,|\\in)|\s*\d\s*\\leq?\s+[a-z]\s*\\le)",
+        ";",
+        text,
+    )
     text = re.sub(rf"\\(?:overset|stackrel){_BRACED}{_BRACED}", r"\2", text)
     text = re.sub(r"\\perp(\s*\\!)*\s*\\perp", r"\\perp", text)
     text = re.sub(_DECORATION, " ", text.replace("\\!", ""))
@@ -108,6 +118,7 @@ def _plain(text: str) -> str:
         (_FONT, lambda m: m[2] or m[3] or ""),
         (rf"\\(?:wide)?({'|'.join(_ACCENTS)}|overline){_ARGUMENT}", _accented),
         (rf"\\[dt]?frac{_BRACED}\s*{_BRACED}", r" ((\1)/(\2))"),
+        (rf"\\[dt]?binom{_BRACED}\s*{_BRACED}", r" binom(\1,\2)"),
     ]:
         count = 1
         while count:

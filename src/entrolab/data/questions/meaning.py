@@ -10,7 +10,7 @@ import lark
 from lark import Token
 
 from entrolab.data.questions.statements import Statement, at, conditioned
-from entrolab.data.questions.variables import plain
+from entrolab.data.questions.variables import EMPTY, plain
 from entrolab.errors import InputError
 from entrolab.information.forms import ONE, Form, Rational, Relation, logarithm
 
@@ -56,7 +56,7 @@ class Meaning(lark.visitors.Transformer_NonRecursive[Token, Any]):
                 raise wrapped.orig_exc from None
 
     def names(self, words: list[Token]) -> int:
-        return reduce(or_, (self.sets[word] for word in words))
+        return reduce(or_, (self.sets[word] for word in words if word != EMPTY), 0)
 
     def number(self, parts: list[Token]) -> Form:
         return Form({ONE: 1}) * Fraction(parts[0])

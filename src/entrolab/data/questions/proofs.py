@@ -50,13 +50,19 @@ def proof_lines(claims: Sequence[str], proofs: Sequence[Proof]) -> list[str]:
     return [line for pair in zip(claims, proofs, strict=True) for line in _shown(*pair)]
 
 
+def assumption_line(assumed: Sequence[str]) -> dict[str, str]:
+    """For the top of an answer."""
+    text = f"that these keep every entropy and unknown: {'; '.join(assumed)}"
+    return {"assumption": text} if assumed else {}
+
+
 def preamble(symmetries: Sequence[str], assumed: bool, network: Sequence[str]) -> list[str]:
     """What the proofs below rest on, beside the constraints."""
     lines = []
     if symmetries:
         reason = (
             "These permutations keep the question as it is. Averaging over them, we may take it "
-            "that they keep every entropy:"
+            "that they keep every entropy and unknown:"
         )
         assumption = "ASSUMPTION: these permutations keep every entropy and unknown:"
         lines += [assumption if assumed else reason, *(f"  {text}" for text in symmetries), ""]

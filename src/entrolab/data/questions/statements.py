@@ -11,8 +11,10 @@ from typing import NamedTuple, TypeVar
 import lark
 from lark import Token, Tree
 
-from entrolab.data.questions.families import Expander, outside_brackets, parameters
+from entrolab.data.questions.families import Expander, outside_brackets
+from entrolab.data.questions.indices import Scope
 from entrolab.data.questions.latex import from_latex
+from entrolab.data.questions.parameters import parameters
 from entrolab.errors import Ambiguous, InputError
 
 MOST_CHARACTERS, MOST_STATEMENTS = 20_000, 20_000
@@ -41,7 +43,8 @@ _DOUBTS = {
     r"\A\w*[a-z]{2}\w*\s*:": (
         "this could be a label or a variable; remove it, or write a function as Y = f(X)"
     ),
-    r"\blog\s*[\d.]+\s*/": "this could divide the logarithm or its number; use brackets",
+    r"\blog\s*([\w.]+\s*/|\d+[a-z])": "this could act on the logarithm or its number; use brackets",
+    r"(?<![^\W\d])\d[eE][-+]?\d{3}": "a power of ten may have two digits",
     r"(?<=[\w)])\s*(->|→|⟶)[^<←⟵]*(<-(?!-*>)|←|⟵)": (
         "arrows that meet make no Markov chain; write an independence, such as X _|_ Z"
     ),
@@ -52,18 +55,29 @@ _DOUBTS = {
 class Statement(NamedTuple):
     text: str  # with any line break that does not end it
     tree: Tree[Token]
-    as_typed: bool = True  # and not written out from a loop, a sum or a parameter
+    typed: str = ""  # before any family, sum or parameter was written out
+
+
+class Statements(NamedTuple):
+    asked: list[Statement]
+    given: list[Statement]
+    parameters: Scope
 
 
 def read_statements(
-    asked: str, given: Sequence[str], objective: bool, units: str, rates: Sequence[str]
-) -> tuple[list[Statement], list[Statement]]:
+    asked: str,
+    given: Sequence[str],
+    objective: bool,
+    units: str,
+    rates: Sequence[str],
+    asking: bool,
+) -> Statements:
     """The statements of ``asked``, or its one expression and the ``rates``; and those ``given``."""
     texts = [asked, *given]
     if call := _ITIP_CALL.fullmatch(asked):
         texts[:1] = [quoted for _, quoted in re.findall(r"(['\"])(.*?)\1\s*(?:,|$)", call[1], re.S)]
     for text in texts:
-        if len(text) > MOST_CHARACTERS:
+        if asking and len(text) > MOST_CHARACTERS:
             raise InputError(
                 f"an expression may have {MOST_CHARACTERS:,} characters, not {len(text):,}"
             )
@@ -73,26 +87,24 @@ def read_statements(
     first = _parts(texts[0] if objective else _with_arrows(texts[0], bare))
     rest = [part for text in texts[1:] for part in _parts(_with_arrows(text, bare))]
 
-    sizes = parameters(rest, [*first, *rates])
-    scope = {name: value for name, (_, value) in sizes.items()}
-    spent = {position for position, _ in sizes.values()}
-    rest = [part for position, part in enumerate(rest) if position not in spent]
-    expander = Expander.for_texts(texts)
+    scope, rest = parameters(rest, rates)
+    expander = Expander(texts, scope)
 
     def read(parts: list[str], expression: bool) -> list[Statement]:
-        pairs = [(part, plain) for part in parts for plain in expander.statements(part, scope)]
+        pairs = [(typed, p) for typed, plains in map(expander.statements, parts) for p in plains]
         if len(pairs) > MOST_STATEMENTS:
             raise InputError(f"there are more than {MOST_STATEMENTS:,} constraints")
         return [
-            Statement(plain, _parse(plain, "sum" if expression else _kind(plain)), plain == typed)
+            Statement(plain, _parse(plain, "sum" if expression else _kind(plain)), typed)
             for typed, plain in pairs
-            if plain
         ]
 
     statements = read(first, objective)
     if not statements or (objective and len(statements) > 1):
         raise InputError("give one expression" if objective else "give a statement")
-    return statements + read(list(rates), True), read(rest, False)
+    found = Statements(statements + read(list(rates), True), read(rest, False), scope)
+    expander.require_no_stray_index()
+    return found
 
 
 def _in_base(text: str, units: str) -> str:
@@ -174,13 +186,11 @@ def require_one_reading(statement: Statement, unknowns: Collection[str]) -> None
 
     H(X) <= 1 H(Y) <= 1 is a chain of inequalities, or two with nothing between them.
     """
-    text, tree, as_typed = statement
+    text, tree, typed = statement
     for power in re.finditer(r"(?<![^\W\d])\d([eE]\d+)", text):
         if power[1] in unknowns:
             cause = f"this could be a power of ten or a multiple of {power[1]}; write a * between"
             raise Ambiguous(located(text, power.start(), cause))
-    if not as_typed:
-        return
     for line in outside_brackets("\n", text):
         if _stands_alone(text[: line.start()]) and _stands_alone(text[line.end() :]):
             cause = (
@@ -189,8 +199,8 @@ def require_one_reading(statement: Statement, unknowns: Collection[str]) -> None
             )
             raise Ambiguous(located(text, line.end(), cause))
     for pattern, cause in _DOUBTS.items():
-        if doubt := re.search(pattern, text, re.S):
-            raise Ambiguous(located(text, doubt.start(), cause))
+        if doubt := re.search(pattern, typed or text, re.S):
+            raise Ambiguous(located(typed or text, doubt.start(), cause))
     if tree.data == "chain":
         _require_plain_chain(text, [group for group in tree.children if isinstance(group, Tree)])
     if len(tree.children) <= 3:  # too few for two statements

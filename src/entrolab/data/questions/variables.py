@@ -8,6 +8,9 @@ from itertools import pairwise
 
 from entrolab.errors import Ambiguous, InputError
 
+EMPTY = "∅"
+"""A list of no variables, such as Y^0."""
+
 _CAPITAL = r"[A-Z](?:_?\d+)?'*"
 _SYMBOL = r"[^\W\d_](?:_?\d+)?'*"
 _SAME = str.maketrans("₀₁₂₃₄₅₆₇₈₉′", "0123456789'", "{}")

@@ -7,7 +7,7 @@ import lark
 from lark import Token
 
 from entrolab.data.questions.statements import Statement, conditioned
-from entrolab.data.questions.variables import plain
+from entrolab.data.questions.variables import EMPTY, plain
 
 
 class _Binding(IntEnum):
@@ -38,7 +38,7 @@ class Wording(lark.visitors.Transformer_NonRecursive[Token, _Phrase]):
         return self.transform(statement.tree).text
 
     def names(self, words: list[Token]) -> str:
-        return ",".join(name for word in words for name in self.meanings[word])
+        return ",".join(name for word in words for name in self.meanings.get(word, ())) or EMPTY
 
     def number(self, parts: list[Token]) -> _Phrase:
         return _Phrase(str(parts[0]), _Binding.ATOM)
@@ -96,7 +96,7 @@ class Wording(lark.visitors.Transformer_NonRecursive[Token, _Phrase]):
 
 
 def _measure(letter: str, groups: list[str], given: str | None) -> _Phrase:
-    condition = f"|{given}" if given else ""
+    condition = f"|{given}" if given not in (None, EMPTY) else ""
     return _Phrase(f"{letter}({';'.join(groups)}{condition})", _Binding.ATOM)
 
 

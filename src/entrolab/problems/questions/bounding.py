@@ -1,5 +1,6 @@
 """The search of ``bound``: for the best bound on one expression, and for a tradeoff's edges."""
 
+import re
 from dataclasses import dataclass
 from itertools import pairwise
 from math import lcm, nan
@@ -161,8 +162,9 @@ class Bounding(Search[BoundResult]):
         assert self.instance.tradeoff
         weights = [w * sense for w, sense in zip(edge.weights, self.senses, strict=True)]
         flip = -1 if max(weights) <= 0 else 1
+        plain = r"[^\W\d]\w*|[HI]\([^()]*\)"
         names = (
-            n if n.isidentifier() or n[-1] == ")" else f"({n})" for n in self.instance.tradeoff
+            name if re.fullmatch(plain, name) else f"({name})" for name in self.instance.tradeoff
         )
         left = summed([(flip * w, name) for w, name in zip(weights, names, strict=True)])
         text = f"{left} {'>=' if flip > 0 else '<='} {written(edge.value * flip, ())}"

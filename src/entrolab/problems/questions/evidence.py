@@ -76,10 +76,6 @@ class ProvedResult(Result):
             ]
         return lines
 
-    def assumption_line(self) -> dict[str, str]:
-        text = f"that these keep every entropy: {'; '.join(self.assumptions)}"
-        return {"assumption": text} if self.assumptions else {}
-
     def files(self) -> dict[str, Any]:
         files: dict[str, Any] = {"question.txt": aligned(self.question_lines(whole=True)) + "\n"}
         arrays = super().files()[WITNESS] | {

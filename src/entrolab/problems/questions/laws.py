@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import product
-from math import prod
+from math import log2, prod
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -47,9 +47,9 @@ class Atoms:
 
     def repeated(self, copies: int) -> "Atoms | None":
         """So many independent copies as one law, unless it has too many atoms."""
-        if copies == 1:
+        if copies == 1 or len(self.weights) == 1:
             return self
-        if len(self.weights) ** copies > _MOST_ATOMS:
+        if copies * log2(len(self.weights)) > log2(_MOST_ATOMS):
             return None
         chosen = np.array(list(product(range(len(self.weights)), repeat=copies)))
         places = np.array(self.alphabet()) ** np.arange(copies)[:, None]

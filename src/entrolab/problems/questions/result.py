@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self, TypedDict
 
 import numpy as np
 
-from entrolab.data.questions.proofs import Proof
+from entrolab.data.questions.proofs import Proof, assumption_line
 from entrolab.data.questions.tables import atom_rows, code_rows
 from entrolab.data.text import as_csv
 from entrolab.information.forms import approximate, written
@@ -136,7 +136,11 @@ class CheckResult(ProvedResult):
         return _understood(self.inequality, self, statement=True).lines("claim", whole)
 
     def summary(self) -> dict[str, str]:
-        lines = self.question_lines() | self.assumption_line() | {"verdict": str(self.verdict)}
+        lines = (
+            self.question_lines()
+            | assumption_line(self.assumptions)
+            | {"verdict": str(self.verdict)}
+        )
         if self.verdict == "refuted":
             lines["verdict"] += f": this distribution fails it by {self.violation:.6g} {self.units}"
             if self.given:
@@ -144,7 +148,7 @@ class CheckResult(ProvedResult):
             if self.copies != 1:
                 lines["copies"] = f"each variable is {self.copies} independent copies of the below"
             if self.unknowns:
-                lines["with"] = ", ".join(f"{name} = {v}" for name, v in self.unknowns.items())
+                lines["where"] = ", ".join(f"{name} = {v}" for name, v in self.unknowns.items())
             return lines
         if self.verdict == "open":
             lines["verdict"] += ": no proof, and no counterexample"
@@ -223,7 +227,7 @@ class BoundResult(ProvedResult):
         return question.lines("maximise" if self.maximize else "minimise", whole)
 
     def summary(self) -> dict[str, str]:
-        lines = self.question_lines() | self.assumption_line()
+        lines = self.question_lines() | assumption_line(self.assumptions)
         if self.value is None:
             reason = "the whole programme gives none" if self.whole else "--time may find one"
             lines["bound"] = f"none is proved; {reason}"
@@ -241,6 +245,13 @@ class BoundResult(ProvedResult):
                 )
                 lines["tight"] = f"not known; {more}"
         if self.tradeoff:
+            sums = np.sum([[0, 0], *(edge["weights"] for edge in self.edges or ())], axis=0)
+            sides = (
+                f"{'most' if s < 0 else 'least'} {r}"
+                for s, r in zip(sums, self.tradeoff, strict=True)
+                if s
+            )
+            lines["boundary"] = " and ".join(sides) or "none"
             lines["edges"] = (
                 "\n".join(edge["text"] for edge in self.edges or ()) or "none is proved"
             )

@@ -44,7 +44,7 @@ class Sieve:
 
     def __init__(self, question: Question, claim: Form) -> None:
         self.question, self.claim = question, claim
-        sides = (c.form * s for c in question.constraints for s in ((1, -1) if c.equal else (1,)))
+        sides = (side for constraint in question.constraints for side in constraint.sides())
         self.forms = [form / form.size() for form in (claim, *sides)]
         self.sets = sorted({variables for form in self.forms for variables in form.entropies()})
         rows = in_bits(self.forms, self.sets, question.units)
