@@ -1,6 +1,9 @@
 """What constraints say outright: which variables are functions of which, and a Bayesian network."""
 
 from collections.abc import Iterator, Sequence
+from functools import reduce
+from itertools import product
+from operator import or_
 from typing import NamedTuple
 
 from entrolab.information.forms import Quantity, Relation, as_quantity, members
@@ -35,18 +38,37 @@ def network(n: int, constraints: Sequence[Relation]) -> list[Node]:
     """A network, parents first, in which each node's independence follows from one constraint.
 
     The last node is chosen first. One that no constraint describes has all the earlier ones as
-    parents, so there always is a network, and it may leave constraints out.
+    parents, so there always is a network, and it may leave constraints out. Of a few greedy
+    choices, that with the fewest parents of random nodes is taken.
     """
     quantities = list(filter(None, map(vanishing, constraints)))
+    found = (_peeled(n, quantities, *signs) for signs in product((1, -1), repeat=2))
+    return min(
+        found, key=lambda nodes: sum(o.parents.bit_count() for o in nodes if not o.determined)
+    )
+
+
+def _peeled(n: int, quantities: list[Quantity], few_parents: int, functions: int) -> list[Node]:
+    """The signs say whether ``functions``, and of them those with ``few_parents``, go first."""
     nodes, remaining = [], (1 << n) - 1
     while remaining:
         options = [node for q in quantities for node in _last_nodes(q, remaining)]
-        # A variable that another still needs as a parent had better stay.
-        needed = {v for node in options for v in members(node.parents)}
-        last = remaining.bit_length() - 1
+        # Taking a variable that is a condition would lose that independence.
+        open_ = (
+            q
+            for q in quantities
+            if q.left != q.right and q.left & remaining and q.right & remaining
+        )
+        conditions = reduce(or_, (q.given for q in open_ if not q.given & ~remaining), 0)
+        last = (remaining & ~conditions or remaining).bit_length() - 1
         node = min(
             options,
-            key=lambda o: (o.variable in needed, o.parents.bit_count(), -o.determined, -o.variable),
+            key=lambda o: (
+                conditions >> o.variable & 1,
+                -functions * o.determined,
+                (few_parents if o.determined else 1) * o.parents.bit_count(),
+                -o.variable,
+            ),
             default=Node(last, remaining & ~(1 << last), False),
         )
         nodes.append(node)

@@ -9,7 +9,6 @@ from entrolab.information.forms import written
 from entrolab.problems.questions.counterexamples import on_few_atoms
 from entrolab.problems.questions.evidence import evidence
 from entrolab.problems.questions.laws import Example
-from entrolab.problems.questions.linear_codes import among_linear_codes
 from entrolab.problems.questions.result import CheckResult
 from entrolab.problems.questions.sieve import Sieve
 from entrolab.prover.minimum import Minimum, require_consistent
@@ -23,8 +22,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class _Settings:
-    """In the prover's turns."""
-
+    few: int = 5  # variables; with no constant or function, the descent finds what a code would
+    # In the prover's turns:
     before_codes: int = 3  # by when a question of ten variables has been solved whole
     opening: int = 16  # that are taken before a task is started
     patience: int = 64
@@ -78,7 +77,11 @@ class Deciding(Search[CheckResult]):
         if sieve and instance.beyond_alphabet and minimum.value is None:
             if sieve.constants.any():
                 yield on_few_atoms(sieve, prover.network, None, self.seed)
-            yield among_linear_codes(sieve, prover.network, self.seed)
+            has_size = sieve.constants.any() or any(node.determined for node in prover.network)
+            if has_size or self.question.unknowns or prover.n > _SETTINGS.few:
+                from entrolab.problems.questions.linear_codes import among_linear_codes  # numba
+
+                yield among_linear_codes(sieve, prover.network, self.seed)
         self._turns(minimum, _SETTINGS.opening)
 
     def _turns(self, minimum: Minimum, until: int) -> None:
