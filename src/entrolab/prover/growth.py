@@ -34,9 +34,11 @@ class _Settings:
     rows_a_set: int = 3  # beyond which slack rows are dropped
     chain_rule_sets: int = 1500  # to start with, at most
     # The sets of a short proof tend to have low entropy, to be symmetric, and to come from sets
-    # that the proof already uses. Each step draws its weights for these, around:
-    preferences: tuple[float, ...] = (1.0, 0.2, 0.2)
-    chance: float = 0.1
+    # that the proof already uses. Each step draws its weights for these and for chance, around:
+    preferences: tuple[float, ...] = (1.0, 0.025, 0.15, 0.01)
+    # Later attempts draw those, since no one choice suits all questions.
+    later_preferences: tuple[float, ...] = (0.2, 0.013, 0.05, 0.45)
+    spread: float = 2.5
     # In the time of one pair:
     step_cost: int = 100_000
     pivot_cost: int = 2  # for each row
@@ -53,12 +55,16 @@ class Growth:
         work: What the steps have cost, in pairs of sets. No rule here reads a clock.
     """
 
-    def __init__(self, programme: Programme, network: Sequence[Node]) -> None:
+    def __init__(self, programme: Programme, network: Sequence[Node], attempt: int) -> None:
         self.programme, self.reduction = programme, programme.reduction
         self.has_network = has_independences(network)
         self.structure = separation.Structure.of(
             self.reduction, network if self.has_network else ()
         )
+        self.preferences = np.array(_SETTINGS.preferences)
+        if attempt > 1:
+            powers = np.random.default_rng(attempt).uniform(-1, 1, len(self.preferences))
+            self.preferences = _SETTINGS.later_preferences * _SETTINGS.spread**powers
         self.work = 0
         self.images = self.table = np.zeros(0, np.uint64)
         self.owners: Array = np.zeros(0, int)
@@ -130,11 +136,11 @@ class Growth:
         in_proof = self.reduction.columns_of_rows(programme.support())
         merits = [
             np.linspace(0, -1, len(found)),
-            np.log2((images == images[:, :1]).sum(1)),
+            np.log2((images == images[:, :1]).sum(1)) * np.log2(len(group.elements)),
             np.isin(self.reduction.columns(limiting[found, :2]), in_proof).sum(1),
             rng.random(len(found)),
         ]
-        weights = rng.exponential([*_SETTINGS.preferences, _SETTINGS.chance])
+        weights = rng.exponential(self.preferences)
         return found[np.argsort(-(weights @ merits), kind="stable")]
 
 

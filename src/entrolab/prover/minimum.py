@@ -137,7 +137,7 @@ class Minimum:
         goal = self.prover.goal(self.top, self.bottom)
         has_scale = goal.unit or self.bottom != UNIT
         programme = Programme(self.prover.reduction, goal, self.ceiling if has_scale else 1)
-        growth = Growth(programme, self.prover.network)
+        growth = Growth(programme, self.prover.network, self.attempts)
         programme.add(self.rows)
         if growth.has_network:  # which often ties the objective's own variables to each other
             subsets = np.array(own_subsets(self.top), np.uint64)

@@ -6,7 +6,6 @@ propose the weights. The corners come from the proved bounds alone.
 
 from fractions import Fraction
 from itertools import pairwise
-from math import gcd
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +17,7 @@ from entrolab.prover.prover import Prover
 Weights = tuple[int, int]
 Point = tuple[Form, Form]
 
-_MOST_SUMS = 100
+_MOST_SUMS = 500
 _DENOMINATOR = 10_000  # of a slope
 _ROUNDING = 1e-7
 
@@ -49,24 +48,37 @@ class Tradeoff:
         return self.minima[weights]
 
     def wanted(self) -> list[Minimum]:
-        """Those of the axes, and of each side of the hull of the solutions so far, and of each
-        way in which the region runs off. A corner of the proved edges that is no solution calls for
-        a direction between those two edges."""
-        points = self._points()
-        weights = [(1, 0), (0, 1), *(_normal(a, b) for a, b in pairwise(_lower_hull(points)))]
+        """Those of the axes, of each side of the hull of the solutions so far, and of each way in
+        which the region runs off; and once all these have begun, the ``probes``."""
+        weights = [
+            (1, 0),
+            (0, 1),
+            *(_normal(a, b) for a, b in pairwise(_lower_hull(self._points()))),
+        ]
         rays = (minimum.ray for minimum in self.minima.values() if minimum.ray)
         weights += [_normal([0, abs(y)], [abs(x), 0]) for x, y in rays if x * y < 0]
-        if all(w in self.minima for w in weights):
-            for first, second in pairwise(self.edges()):
-                at = [approximate(value, self.prover.units) for value in corner(first, second)]
-                if not any(
-                    np.allclose(at, p, 0, _ROUNDING * np.abs(points).max(initial=0)) for p in points
-                ):
-                    (a, b), (c, d) = first.weights, second.weights
-                    weights.append(((a + c) // gcd(a + c, b + d), (b + d) // gcd(a + c, b + d)))
-        room = _MOST_SUMS - len(self.minima)
-        new = [w for w in dict.fromkeys(weights) if w not in self.minima][:room]
-        return [self.minimum(w) for w in dict.fromkeys(weights) if w in self.minima or w in new]
+        begun = all(w in self.minima for w in weights)
+        return self._searches(weights) + (self.probes() if begun else [])
+
+    def probes(self) -> list[Minimum]:
+        """For each corner of the proved edges, a direction in which it alone is lowest.
+
+        A grown programme may keep a corner that more rows would cut off. A whole one does not.
+        """
+        points, weights = [m.point for m in self.minima.values() if m.closed and m.point], []
+        margin = _ROUNDING * np.abs(points).max(initial=0)
+        for first, second in pairwise(self.edges()):
+            at = [approximate(value, self.prover.units) for value in corner(first, second)]
+            if not any(np.allclose(at, point, 0, margin) for point in points):
+                weights.append(_simplest_between(first.weights, second.weights))
+        return self._searches(weights)
+
+    def _searches(self, weights: list[Weights]) -> list[Minimum]:
+        return [
+            self.minimum(w)
+            for w in dict.fromkeys(weights)
+            if w in self.minima or len(self.minima) < _MOST_SUMS
+        ]
 
     def _points(self) -> list[list[float]]:
         """Those that no later proof has cut off."""
@@ -97,6 +109,23 @@ class Tradeoff:
 def corner(first: Edge, second: Edge) -> Point:
     ((a, b), u), ((c, d), v) = first, second
     return (u * d - v * b) / (a * d - b * c), (v * a - u * c) / (a * d - b * c)
+
+
+def _simplest_between(steep: Weights, flat: Weights) -> Weights:
+    """Down the Stern–Brocot tree.
+
+    >>> _simplest_between((503, 235), (452, 325)), _simplest_between((1, 0), (4, 1))
+    ((2, 1), (5, 1))
+    """
+    left, right = (1, 0), (0, 1)
+    while True:
+        a, b = left[0] + right[0], left[1] + right[1]
+        if b * steep[0] <= a * steep[1]:
+            left = a, b
+        elif b * flat[0] >= a * flat[1]:
+            right = a, b
+        else:
+            return a, b
 
 
 def _lower_hull(points: list[list[float]]) -> list[list[float]]:

@@ -74,7 +74,9 @@ class Bounding(Search[BoundResult]):
 
     def advance(self) -> Metrics:
         if wanted := self._wanted():
-            minimum = next(iter(self._lively()), None) or min(wanted, key=lambda m: m.turns)
+            probes = [self.objective, *(self.tradeoff.probes() if self.tradeoff else ())]
+            worth_more = [minimum for minimum in probes if not minimum.closed] or wanted
+            minimum = next(iter(self._lively()), None) or min(worth_more, key=lambda m: m.turns)
             minimum.advance(self.stream(1, self.rounds, self.ranks.rank), self.ranks.gather)
         value = self.objective.value
         return {

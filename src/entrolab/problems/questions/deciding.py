@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 class _Settings:
     few: int = 5  # variables; with no constant or function, the descent finds what a code would
     # In the prover's turns:
+    before_atoms: int = 2
     before_codes: int = 3  # by when a question of ten variables has been solved whole
     opening: int = 16  # that are taken before a task is started
     patience: int = 64
@@ -64,7 +65,7 @@ class Deciding(Search[CheckResult]):
     def _attempts(self, position: int, minimum: Minimum) -> Iterator[Example | None]:
         """The quickest ways first, until the part is proved."""
         instance, prover = self.instance, self.prover
-        self._turns(minimum, 1)
+        self._turns(minimum, _SETTINGS.before_atoms)
         if minimum.value is not None:
             return
         # A distribution would have to have an assumed symmetry too, and few do.
