@@ -32,10 +32,15 @@ class _Settings:
     columns_a_turn: int = 500
     least_whole: int = 1100  # ten variables
     most_whole: int = 8000
-    most_exact_rows: int = 3000  # beyond these, only those that the floats' proof uses
+    most_exact_rows: int = 800  # beyond these, first only those that the floats' proof uses
 
 
 _SETTINGS = _Settings()
+
+# The attributes of a Minimum that a checkpoint holds, beside its value.
+_ARRAYS = ("rows", "best_rows", "support")
+_PLAIN = ("level", "point", "ray", "ceiling", "closed", "unbounded")
+_PLAIN_COUNTS = ("turns", "gained", "attempts", "turns_left")
 
 
 class Finding(NamedTuple):
@@ -98,33 +103,39 @@ class Minimum:
         self, rng: np.random.Generator, gather: Callable[[Finding], list[Finding]] = lambda f: [f]
     ) -> None:
         """One turn. ``gather`` gives every process's finding, and all go on from their pool."""
-        if (self.turns == 0 and self.prover.whole_rows() is not None) or (
-            self.turns.bit_count() == 1 and self.turns > 1 and self._can_afford_whole()
-        ):
+        if self._can_afford_whole():
             self._solve_whole()
         else:
-            if not self.turns_left:
-                self.attempts += 1
-                self.turns_left = _SETTINGS.attempt * _luby(self.attempts)
-                self.rows = self.support if self.attempts % _SETTINGS.afresh else NO_ROWS
-            findings = gather(self.grown(rng, _SETTINGS.turn))
-            best = max(findings, key=self._merit)
-            self.rows = np.concatenate([best.rows, *(f.support for f in findings if f is not best)])
-            self.turns_left -= 1
-            if best.level == np.inf:
-                self.prover.require_no_contradiction(best.rows)
-            else:
-                self._consider(best)
-            # The ceiling may be what stands in the way, or else the programme is still too small.
-            is_stuck = not self.turns_left and not best.is_bound and self.value is None
-            if (is_stuck or best.level == np.inf) and self.ceiling < _SETTINGS.highest_ceiling:
-                self.ceiling *= _SETTINGS.ceiling_rise
+            self._grow(rng, gather)
         self.turns += 1
 
     def _can_afford_whole(self) -> bool:
+        """Asked at the start, and after 2, 4, 8, … turns."""
+        if self.turns == 0:
+            return self.prover.whole_rows() is not None
+        if self.turns == 1 or self.turns.bit_count() > 1:
+            return False
         columns = _SETTINGS.columns_a_turn * np.sqrt(self.turns)
         most = int(np.clip(columns, _SETTINGS.least_whole, _SETTINGS.most_whole))
         return self.prover.whole_rows(most) is not None
+
+    def _grow(self, rng: np.random.Generator, gather: Callable[[Finding], list[Finding]]) -> None:
+        if not self.turns_left:
+            self.attempts += 1
+            self.turns_left = _SETTINGS.attempt * _luby(self.attempts)
+            self.rows = self.support if self.attempts % _SETTINGS.afresh else NO_ROWS
+        findings = gather(self.grown(rng, _SETTINGS.turn))
+        best = max(findings, key=self._merit)
+        self.rows = np.concatenate([best.rows, *(f.support for f in findings if f is not best)])
+        self.turns_left -= 1
+        if best.level == np.inf:
+            self.prover.require_no_contradiction(best.rows)
+        else:
+            self._consider(best)
+        # The ceiling may be what stands in the way, or else the programme is still too small.
+        is_stuck = not self.turns_left and not best.is_bound and self.value is None
+        if (is_stuck or best.level == np.inf) and self.ceiling < _SETTINGS.highest_ceiling:
+            self.ceiling *= _SETTINGS.ceiling_rise
 
     def _merit(self, finding: Finding) -> tuple[bool, float]:
         """A level that the ceiling holds up says nothing beside a bound."""
@@ -208,10 +219,8 @@ class Minimum:
             cone = [Relation(form - form.constant(), equal) for form, equal, _ in goal.constraints]
             programme, outcome = prover.solved_whole(replace(goal, constraints=cone), ceiling=1)
             watched = prover.reduction.reduced([form - form.constant() for form in self.watched])
-            self.point, self.ray = (
-                [],
-                programme.evaluated(watched) if outcome is Outcome.OPTIMAL else [],
-            )
+            self.point = []
+            self.ray = programme.evaluated(watched) if outcome is Outcome.OPTIMAL else []
 
     def proof(self) -> list[Step] | None:
         """That top − value·bottom is not negative."""
@@ -251,29 +260,15 @@ class Minimum:
         """Plain values, and arrays of the signed integers that a checkpoint can hold."""
         value = None if self.value is None else [[k.prime, str(c)] for k, c in self.value.items()]  # type: ignore[union-attr]
         arrays = {name: getattr(self, name).view(np.int64) for name in _ARRAYS}
-        return {"value": value, **arrays, **{name: getattr(self, name) for name in _PLAIN}}
+        plain = {name: getattr(self, name) for name in _PLAIN + _PLAIN_COUNTS}
+        return {"value": value, **arrays, **plain}
 
     def load(self, state: dict[str, Any]) -> None:
-        vars(self).update({name: state[name] for name in _PLAIN})
+        vars(self).update({name: state[name] for name in _PLAIN + _PLAIN_COUNTS})
         vars(self).update({name: np.asarray(state[name]).view(np.uint64) for name in _ARRAYS})
         self._proof = self._vertex = self.value = None
         if state["value"] is not None:
             self.value = Form.of((Log(prime), Fraction(c)) for prime, c in state["value"])
-
-
-_ARRAYS = "rows", "best_rows", "support"
-_PLAIN = (
-    "level",
-    "point",
-    "ray",
-    "ceiling",
-    "closed",
-    "unbounded",
-    "turns",
-    "gained",
-    "attempts",
-    "turns_left",
-)
 
 
 def require_consistent(prover: Prover) -> None:

@@ -53,6 +53,7 @@ class Bounding(Search[BoundResult]):
         if rates:
             costs = rates[0] * self.senses[0], rates[1] * self.senses[1]
             self.tradeoff = Tradeoff(self.prover, costs)
+        self.attained: dict[str, Polymatroid | None] = {}
         self.opened = False
 
     def _wanted(self) -> list[Minimum]:
@@ -177,4 +178,7 @@ class Bounding(Search[BoundResult]):
         if self.prover.known_rows is None:
             return None
         pinned = [Relation(r - v, True) for r, v in zip(self.tradeoff.rates, point, strict=True)]
-        return next(self.prover.polymatroids(Form(), pinned), None)
+        key = repr(point)  # the answer is made again at every checkpoint
+        if key not in self.attained:
+            self.attained[key] = next(self.prover.polymatroids(Form(), pinned), None)
+        return self.attained[key]
