@@ -55,6 +55,10 @@ def ask(
     symmetries += [permutation for file in files for permutation in file.symmetry]
     try:
         question = read_question(whole, texts, names, command == "check", units, rates, asking=True)
+        gains = [question.is_gain(rate) for rate in question.rates]
+        if text is None and gains[0] != gains[1]:  # a cost and a gain have no useful sum
+            whole = rates[gains.index(False)]
+            question = read_question(whole, texts, question.variables, False, units, rates)
         for permutation in symmetries:
             read_permutation(permutation, question.variables, question.unknowns)
         _require_constrained(question, files)
@@ -62,12 +66,11 @@ def ask(
         if not files:
             raise
         raise type(error)(f"{files[0].place}: {error}") from None
-    gains = text is None and all(map(question.is_gain, question.rates))
     return Asked(
         text=whole,
         given=texts,
         symmetry=symmetries,
-        maximize=gains or bool(main and main.maximize),
+        maximize=(text is None and all(gains)) or bool(main and main.maximize),
         tradeoff=rates or None,
         remarks=[remark for file in files for remark in file.remarks],
         question=question,

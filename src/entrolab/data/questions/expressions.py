@@ -10,6 +10,7 @@ from lark import Token, Tree
 
 from entrolab.data.questions import variables as naming
 from entrolab.data.questions.indices import Scope
+from entrolab.data.questions.latex import GREEK
 from entrolab.data.questions.meaning import Meaning, Quotient
 from entrolab.data.questions.statements import Statement, at, read_statements, require_one_reading
 from entrolab.data.questions.wording import Wording
@@ -19,7 +20,9 @@ from entrolab.information.forms import MOST_VARIABLES, Form, Relation, set_of, s
 MOST_WORDS, MOST_UNKNOWNS = 1000, 200
 _MOST_LETTERS = 100  # in a word
 _MOST_LINES = 12  # of constraints, above an answer
-_NO_UNKNOWNS = re.compile(r"(?i:bits?|nats?|bytes?|inf(ty|inity)?|nan|ln\d*|sum|for|if|and|or)|H|I")
+_NO_UNKNOWNS = re.compile(
+    r"(?i:bits?|nats?|bytes?|inf(ty|inity)?|nan|ln\d*|sum|for|if|and|or)|min|max|H|I|[\d∅].*"
+)
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,8 @@ class Question:
     def is_gain(self, rate: Form) -> bool:
         """Whether a user wants it large: if the constraints limit it only from above; or from both
         sides or neither, but let everything be 0."""
-        sides = [side for c in self.constraints for side in c.sides() if len(side) > 1]
+        sides = [side for c in self.constraints for side in c.sides()]
+        sides = [side for side in sides if len(side - side.constant()) > 1]  # not R >= 1
         limits = {
             "below" if side[name] * c > 0 else "above"
             for name, c in rate.unknowns().items()
@@ -124,7 +128,7 @@ def _read(
     used = {name for names in meanings.values() for name in names}
     order = declared or sorted(used, key=naming.natural_order)
     if asking:
-        _require_plain_unknowns(unknowns | set(parameters), order)
+        _require_plain_unknowns(unknowns, parameters, order)
         naming.require_distinct(unknowns, "rename one")
     if (asking and not order) or len(order) > MOST_VARIABLES or len(set(order)) < len(order):
         raise InputError(
@@ -165,22 +169,28 @@ def _with_unknowns(statements: list[Statement]) -> tuple[list[Statement], set[st
     return statements, unknowns
 
 
-def _require_plain_unknowns(unknowns: set[str], variables: list[str]) -> None:
+def _require_plain_unknowns(unknowns: set[str], parameters: Scope, variables: list[str]) -> None:
     """A slip of the pen must not become a free number."""
     if len(unknowns) > MOST_UNKNOWNS:
         raise InputError(f"a question may have {MOST_UNKNOWNS} unknowns, not {len(unknowns)}")
-    for name in sorted(unknowns):
+    for name in sorted({*unknowns, *parameters}):
         if name in variables:
             raise Ambiguous(
                 f"{name} is both a random variable and, outside H( ) and I( ), a number; "
                 f"write H({name}) for its entropy, or Z = f(X,Y) for a function, or rename one"
             )
-        if name in ("min", "max"):
-            raise InputError(f"{name} must be a whole side, as in R <= min(a, b) or R >= max(a, b)")
         if _NO_UNKNOWNS.fullmatch(name):
             raise InputError(
                 f"{name!r} cannot stand here: a name outside H( ) and I( ) is an unknown"
             )
+        for factor in parameters if name in unknowns else ():
+            rest = name.removeprefix(factor)
+            if rest in {*unknowns, *parameters, *GREEK} - {name} or (
+                rest != name and len(rest) == 1 and rest.isalpha()
+            ):
+                raise Ambiguous(
+                    f"{name} could be one unknown or {factor}*{rest}; write that, or rename it"
+                )
         if name[0] == "n" and name[1:2].isupper():
             raise Ambiguous(
                 f"{name} could be one unknown or n times {name[1:]}; "

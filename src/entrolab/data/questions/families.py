@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import pairwise, product
 from typing import Any
 
+from entrolab.data.questions.dots import Dots
 from entrolab.data.questions.indices import Indices, Scope, evaluated, scopes
 from entrolab.data.questions.parameters import with_values
 from entrolab.data.questions.variables import EMPTY
@@ -19,16 +20,20 @@ _STEM = rf"(?:(?<![^\W\d])(?<!_)|(?<=_[a-z])(?=[A-Z]))(?P<stem>(?:{_LETTERS})+(?
 _SUBSCRIPT = rf"{_BRACED}|[a-z\d]+(?:_[a-z\d]+)*|[^\W\d_](?![a-z\d_])"
 _SUPERSCRIPT = rf"{_BRACED}|\d+|[^\W_]"
 _INDEXED = re.compile(rf"{_STEM}(?:_(?P<low>{_SUBSCRIPT}))?(?:\^(?P<high>{_SUPERSCRIPT}))?")
-_ELLIPSIS = re.compile(
-    rf"{_STEM}(?P<first>_(?:{_SUBSCRIPT})|\d+)\s*(?P<sign>,|->|→|-|_\|_|⊥|\+|)\s*\.\.\.?\s*"
-    rf"(?P=sign)\s*(?P=stem)(?P<last>_(?:{_SUBSCRIPT})|\d+)"
+_MEMBER = rf"_(?:{_SUBSCRIPT})|\d+|[a-z]\b"
+_SIGN = r",|->|<-|→|-|_\|_|⊥|\+"
+_ELLIPSIS = re.compile(  # with the member before and the one after, as in X_1,X_2,...,X_n
+    rf"{_STEM}(?:(?P<before>{_MEMBER})\s*(?P<opening>{_SIGN})\s*(?P=stem))?"
+    rf"(?P<first>{_MEMBER})\s*(?P<sign>{_SIGN}|)\s*\.\.\.?\s*"
+    rf"(?P=sign)\s*(?P=stem)(?P<last>{_MEMBER})"
+    rf"(?:\s*(?P<closing>{_SIGN})\s*(?P=stem)(?P<after>{_MEMBER})"
+    rf"(?![\w^']|\s*(?:{_SIGN}|)\s*\.\.))?"
 )
 _LOOP = r"(?:,?\s+for\b|,?\s*∀)(?=\s*(?:all\s+)?\w+(?:\s*,\s*\w+)*\s*(?:\sin\b|∈|=))"
-_BETWEEN = r"(?:,|\sfor\b(?:\s+all\b)?)\s*(\d+)\s*(?:<=|≤)\s*([a-z])\s*(?:<=|≤)([^<>=≤≥]+)$"
+_BETWEEN = r"(?:,|\sfor\b(?:\s+all\b)?)\s*(\d+)\s*(?:<=|≤)\s*([a-z](?:\s*,\s*[a-z])?)\s*(?:<=|≤)([^<>=≤≥]+)$"
 _SUM = re.compile(rf"(?:(?<![^\W\d])sum|[∑Σ])_(?P<low>{_BRACED})(?:\^(?P<high>{_SUPERSCRIPT}))?")
 _EXTREME = r"\s*(?P<which>min|max)\s*[({](?P<parts>.*)[)}]\s*"
 _USUAL_INDICES = "ijklmnt"
-_FAR = 1000  # added to a loop's index, and its square to a parameter, to see which way dots run
 
 
 class Expander:
@@ -37,6 +42,8 @@ class Expander:
     Attributes:
         made: The index from which each name has been made.
         labels: The (stem, letter) of each name like X_a, whose subscript has no value.
+        ranged: The stems of ranges like X_1^n.
+        looped: The names that loops have run over.
     """
 
     def __init__(self, texts: list[str], parameters: Scope) -> None:
@@ -44,6 +51,8 @@ class Expander:
         self.characters = 0
         self.made: dict[str, dict[str, object]] = {}
         self.labels: set[tuple[str, str]] = set()
+        self.ranged: set[str] = set()
+        self.looped: set[str] = set()
         second = rf"((?:{_LETTERS})+)_\{{?2\}}?\^(\{{?\w)"
         for stem, end in re.findall(second, self.whole):
             if re.search(rf"{stem}_\{{?1\}}?\^{re.escape(end)}", self.whole):
@@ -57,6 +66,9 @@ class Expander:
         text = re.sub(
             rf"(\^(?:{_SUPERSCRIPT}))(_(?:{_SUBSCRIPT}))", r"\2\1", text.replace("…", "...")
         )
+        text = re.sub(r"\[([^\[\]]*[HI]\s*\([^\[\]]*)\]", r"(\1)", text)  # brackets that group
+        text = re.sub(r"=\s*const(ant)?\s*$", f"= {EMPTY}", text)
+        text = text.replace("ⁿ", "^n") if "n" in self.parameters else text
         body, loops = _split_loop(re.sub(_BETWEEN, r" for \2 in \1..\3", text))
         if re.search(r"indep\w*\s*\([^|]*(\^[^|]*,|,[^|]*\^)", re.sub(_BRACED, "", body)):
             raise Ambiguous(
@@ -70,12 +82,20 @@ class Expander:
         ]
 
     def _turns(self, loops: str, scope: Scope) -> Iterator[Scope]:
-        return scopes(loops, scope, lambda turns: self._spend(_TURN_COST * turns))
+        for inner in scopes(loops, scope, lambda turns: self._spend(_TURN_COST * turns)):
+            self.looped |= inner.keys() - self.parameters.keys()
+            yield inner
 
-    def require_no_stray_index(self) -> None:
-        """Beside X_1, …, X_n, a variable X_i is a slip."""
+    def require_plain_families(self) -> None:
+        """Beside X_1, …, X_n, a variable X_i is a slip; and Y_1^n beside Y_{1,i} is no range."""
+        for stem in sorted(self.ranged):
+            if tuple in map(type, self.made.get(stem, {}).values()):
+                raise Ambiguous(
+                    f"{stem}_1^n is the range {stem}_1, …, {stem}_n, but {stem} also has two "
+                    f"indices; write one user's sequence as {stem}_{{1,1:n}}"
+                )
         for stem, letter in sorted(self.labels):
-            if stem in self.made and letter in _USUAL_INDICES:
+            if letter in self.looped or (stem in self.made and letter in _USUAL_INDICES):
                 raise Ambiguous(
                     f"{stem}_{letter} stands outside any loop or sum over {letter}; add "
                     f"'for {letter} in 1..n', or put all the terms of the sum in brackets"
@@ -117,29 +137,45 @@ class Expander:
 
     def _variables(self, match: re.Match[str], scope: Scope) -> str:
         stem, low, high = match["stem"], match["low"], match["high"]
-        if (
-            stem == "log"
-            or not (low or high)
-            or (not high and re.fullmatch(r"[\d_]+", low.strip("{}")))
-        ):
+        if re.fullmatch(r"[A-Z][ijkn]", stem) and stem[1] in scope and not low:
+            raise Ambiguous(
+                f"{stem} could be one name or {stem[0]}_{stem[1]}; write that, or rename it"
+            )
+        if stem == "log" or (stem in scope and not low) or not (low or high):
             return match[0]
-        if high and high.startswith("{("):
-            raise Ambiguous(f"{match[0]} could be one variable or several; use a subscript")
-        index = self._subscript(stem, low, scope) if not high else evaluated(low or "1", scope)
+        if not high and re.fullmatch(r"[\d_]+", low.strip("{}")):
+            return match[0]
+        index = self._sequence(match, scope) if high else self._subscript(stem, low, scope)
         if index is None:
             self.labels.add((stem, low.strip("{}")))
             return match[0]
-        if high:  # of several indices, the last one runs
-            *fixed, first = index if isinstance(index, tuple) else [index]
-            last = evaluated(high, scope)
-            run = evaluated(
-                "a..b", {"a": first, "b": last[-1] if isinstance(last, tuple) else last}
-            )
-            index = (*fixed, run) if fixed else run
         names = [self._name(stem, each) for each in _each(index, runs=bool(high) or _runs(low))]
         # In X^nY^n and X_iY_i the next name follows at once.
         comma = "," if re.match(_LETTERS, match.string[match.end() :]) else ""
         return (",".join(names) or EMPTY) + comma
+
+    def _sequence(self, match: re.Match[str], scope: Scope) -> Any:
+        """The indices of X_a^b. Of several, the last one runs."""
+        low, high = (
+            re.sub(r"^\{(.*)\}$", r"\1", match[part] or "1").strip() for part in ("low", "high")
+        )
+        if high.startswith(("(", "-")):
+            raise Ambiguous(f"{match[0]} could be one variable or several; use a subscript")
+        start, end = evaluated(low, scope), evaluated(high, scope)
+        if isinstance(end, Indices) and not match["low"]:
+            return end
+        *fixed, first = start if isinstance(start, tuple) else [start]
+        last = end[-1] if fixed and isinstance(end, tuple) else end
+        run = evaluated("a..b", {"a": first, "b": last})
+        is_a_user = low in scope and low not in ("i", "t") and low not in self.parameters
+        if is_a_user or (low.isdecimal() and first > last + 1):
+            raise Ambiguous(
+                f"{match[0]} could be one user's sequence or a range; write it as "
+                f"{match['stem']}_{{{low},1:{high}}} or {match['stem']}_{{{low}:{high}}}"
+            )
+        if match["low"] and not fixed:
+            self.ranged.add(match["stem"])
+        return (*fixed, run) if fixed else run
 
     def _subscript(self, stem: str, text: str, scope: Scope) -> Any:
         """Its value, or None if it is only a label, as in X_a or R_{sum}."""
@@ -148,11 +184,16 @@ class Expander:
             return int(inside)
         if re.fullmatch(r"\w+_\w+", inside):
             parts = tuple(self._subscript(stem, part, scope) for part in inside.split("_"))
+            if len(parts) == 2 and type(parts[0]) is tuple:  # the kth demand, in W_{d_k}
+                return evaluated(f"{inside.replace('_', '[')}]", scope)
             return None if None in parts else parts
         if inside.isalnum() and inside not in scope:
             if not all(letter in scope or letter.isdecimal() for letter in inside):
                 return None
-            if re.fullmatch(r"[2-9]\D", inside) and f"{stem}_{{1{inside[1]}}}" not in self.whole:
+            is_double = (
+                re.fullmatch(r"[2-9]\D", inside) and f"{stem}_{{1{inside[1]}}}" not in self.whole
+            )
+            if is_double or set(inside) <= self.parameters.keys():
                 raise Ambiguous(
                     f"{stem}_{text} could have two indices or their product; "
                     f"write {stem}_{{{','.join(inside)}}} or {stem}_{{{'*'.join(inside)}}}"
@@ -170,7 +211,8 @@ class Expander:
         bare = not stem[-1].isdecimal() and re.search(
             rf"(?<![^\W\d]){stem}\d+(?![\d_^])", self.whole
         )
-        name = stem + ("" if bare else "_") + _digits(index)
+        letters = stem.rstrip("'")
+        name = letters + ("" if bare else "_") + _digits(index) + stem[len(letters) :]
         first = self.made.setdefault(stem, {}).setdefault(name, index)
         if isinstance(first, tuple) != isinstance(index, tuple) and len(_digits(index)) > 1:
             raise Ambiguous(
@@ -179,33 +221,38 @@ class Expander:
         return name
 
     def _filled(self, match: re.Match[str], scope: Scope) -> str:
-        """X_1,...,X_4 as X_1,X_2,X_3,X_4; and X_{i-1},...,X_1 downwards, or as nothing at i = 1."""
-        stem, sign = match["stem"], match["sign"]
-        texts = [match[end].removeprefix("_") for end in ("first", "last")]
-        far = {
-            k: v + _FAR ** (1 + (k in self.parameters))
-            for k, v in scope.items()
-            if isinstance(v, int)
-        }
-        ends = [self._subscript(stem, t, s) for s in (scope, {**scope, **far}) for t in texts]
-        if None in ends:
-            evaluated(texts[ends.index(None)], scope)  # which says what has no value
-        first, last, far_first, far_last = (e if isinstance(e, tuple) else (e,) for e in ends)
-        step = 1 if far_first[-1] <= far_last[-1] else -1
-        before = re.search(rf"{re.escape(stem)}_?\{{?(\d+)\W*$", match.string[: match.start()])
-        skips = before and sign and sign in before[0] and texts[0].strip("{}").isdecimal()
-        if before and skips and int(before[1]) != first[-1] - step:
-            raise Ambiguous(
-                f"the dots in {match[0]!r:.60} could go in steps of 1 or more; use a loop"
-            )
-        if first[:-1] != last[:-1] or re.search("mod|%", match[0]):
-            raise Ambiguous(f"in {match[0]!r:.60} it is not plain what the dots pass; use a loop")
-        low, high = (first[-1], last[-1])[::step]
-        run = evaluated("a..b", {"a": low, "b": high})[::step]
-        names = [self._name(stem, (*first[:-1], k) if first[:-1] else k) for k in run]
-        return ("," if sign in ("", ",") else f" {sign} ").join(names) or (
-            "0" if sign == "+" else EMPTY
+        """X_1,...,X_4 as X_1,X_2,X_3,X_4."""
+        stem, sign = match["stem"], match["sign"] or ","
+        before, first, last, after = (
+            re.sub(r"^_\{(.*)\}$|^_", r"\1", match[part] or "")
+            for part in ("before", "first", "last", "after")
         )
+
+        def value(text: str, where: Scope) -> tuple[Any, ...]:
+            index = self._subscript(stem, f"{{{text}}}", where)
+            index = evaluated(text, where) if index is None else index  # which says what it lacks
+            return index if isinstance(index, tuple) else (index,)
+
+        dots, step, head, tail = Dots(value, scope, self.parameters), None, "", ""
+        try:
+            if before and match["opening"] == sign and (step := dots.fixed_gap(before, first)):
+                first = before
+            elif before:
+                head = f"{stem}{match['before']} {match['opening']} "
+            if after and match["closing"] == sign and (gap := dots.fixed_gap(last, after)):
+                last, step = after, gap if step in (None, gap) else 2
+            elif after:
+                tail = f" {match['closing']} {stem}{match['after']}"
+            if step not in (None, 1, -1):
+                raise Ambiguous("the dots could go in steps of 1 or more")
+            if sign == "+" and (head or match.string[: match.start()]).rstrip().endswith("-"):
+                raise Ambiguous("the signs could alternate")
+            indices = dots.indices(first, last, step)
+        except Ambiguous as doubt:
+            raise Ambiguous(f"in {match[0]!r:.60} {doubt}; use a loop or a sum") from None
+        names = [self._name(stem, index if index[1:] else index[0]) for index in indices]
+        run = ("," if sign == "," else f" {sign} ").join(names) or ("0" if sign == "+" else EMPTY)
+        return head + run + tail
 
 
 def _runs(subscript: str) -> bool:
@@ -267,7 +314,8 @@ def _without_extremes(text: str) -> list[str]:
 
 def _split_loop(text: str) -> tuple[str, str | None]:
     """The text before its "for", and the loops after it, if it has any outside brackets."""
-    indexed = r",\s*(?=[a-z]\s*(?:=\s*\w+\s*,(?:\s*\w+\s*,)?\s*\.\.|\sin\s|∈))"  # …, i = 1,...,n
+    values = r"=\s*\w+\s*,(?:\s*\w+\s*,)?\s*\.\.|=\s*\d+(?:\s*,\s*\d+)+\s*$|\sin\s|∈"
+    indexed = rf",\s*(?=[a-z]\s*(?:{values}))"  # …, i = 1,...,n
     for word in outside_brackets(f"{_LOOP}|{indexed}", text):
         return text[: word.start()], text[word.end() :]
     return text, None

@@ -65,7 +65,9 @@ def _tree(text: str) -> ast.expr:
         text = text.replace(steps[0], f"{steps[1]}..")
     for pattern, python in [
         (r"(?<![\w)\]])\[([^\[\],:.]+)\]", r"(1..\1)"),  # [n]
-        (r"\[([^\[\],:]+):([^\[\],:]+)\]", r"(\1..\2)"),
+        (r"(?<![\w)\]])\[([^\[\],:]+)[:,]([^\[\],:]+)\]", r"(\1..\2)"),
+        (r"(\w+)\s*(!?=)\s*(\w+)\s*\(?mod\s+(\w+)\)?\s*(?=,?\)$)", r"(\1 - \3) mod \4 \2 0"),
+        ("∖", "@"),
         (r"\s*,?\s*(\.{2,3}|:)\s*,?", " | "),
         (r"\^", "**"),
         (r"\bmod\b", "%"),
@@ -73,7 +75,9 @@ def _tree(text: str) -> ast.expr:
         (r"(?<![\w])(\d+)(?=[A-Za-z(])", r"\1*"),
     ]:
         text = re.sub(pattern, python, text)
-    return ast.parse(text.strip().replace("{", "(").replace("}", ")"), mode="eval").body
+    if re.search(r"[-+]\s*\w+\s*%", text):
+        raise InputError("in an index, bracket what mod acts on: (i + 1) mod n, or (i mod n) + 1")
+    return ast.parse(text.strip(), mode="eval").body
 
 
 def _value(node: ast.expr, scope: Scope) -> Any:
@@ -89,6 +93,11 @@ def _value(node: ast.expr, scope: Scope) -> Any:
             return scope[name]
         case ast.Tuple(elts=parts) | ast.List(elts=parts):
             return tuple(map(of, parts))
+        case ast.Set(elts=[only]):  # LaTeX's braces only group
+            return of(only)
+        case ast.Set(elts=parts):
+            values = list(map(of, parts))
+            return Indices(sorted(set(values))) if set(map(type, values)) == {int} else values
         case ast.Subscript(value=whole, slice=position):
             return dict(enumerate(of(whole), 1))[of(position)]
         case ast.BinOp(left=left, op=ast.BitOr(), right=right):
@@ -113,7 +122,9 @@ def _value(node: ast.expr, scope: Scope) -> Any:
 
 def _combined(left: Any, sign: ast.operator, right: Any) -> Any:
     power = isinstance(sign, ast.Pow)
-    if isinstance(left, Indices) and isinstance(sign, ast.Sub):
+    if isinstance(sign, ast.MatMult) and isinstance(left, int):  # n ∖ i
+        left = Indices(_listed(range(1, left + 1)))
+    if isinstance(left, Indices) and isinstance(sign, ast.Sub | ast.MatMult):
         return Indices(i for i in left if i not in (right if isinstance(right, tuple) else [right]))
     if power and not (isinstance(right, int) and abs(right) <= _MOST_POWER):
         raise ArithmeticError
@@ -139,6 +150,10 @@ def scopes(loops: str, scope: Scope, spend: Callable[[int], None]) -> Iterator[S
 
     ``spend`` is told the length of each range that is run through.
     """
+    loops = re.sub(
+        r"^\s*(\w+)\s*<=\s*(\w)\s*<\s*(\w)\s*<=(.*)", r"\2, \3 in \1..\4 if \2 < \3", loops
+    )
+    loops = re.sub(r"^\s*(\w+)\s*<=\s*(\w)\s*<=(.*)", r"\2 in \1..\3", loops)
     ranges, _, condition = re.sub(r"\s(where|with)\s", " if ", loops).partition(" if ")
     head = r"(?:all\s+)?((?:\w+\s*,\s*)*?[^\W\d]\w*)\s*(?:\sin\b|∈|=)"
     first = re.match(rf"\s*{head}", ranges)
@@ -166,6 +181,8 @@ def _turns(
     values = evaluated(text.rstrip(", ").removesuffix("."), scope)
     values = values if isinstance(values, tuple | list) else [values]
     spend(len(values))
+    if not values and re.search(r"(\.\.|:)[\s,({]*[01][\s)}]*$", text):
+        raise InputError(f"a range runs upwards, so {text.strip()!r:.60} is empty; turn it round")
     if type(values) is tuple and re.search(r"\.\.|:", text) and Indices in map(type, values):
         raise InputError(f"{text.strip()!r:.60} has a range inside a list; write one range")
     for value in values:

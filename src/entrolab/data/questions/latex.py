@@ -5,7 +5,7 @@ import unicodedata
 
 from entrolab.errors import Ambiguous, InputError
 
-_GREEK = [
+GREEK = [
     "alpha",
     "beta",
     "gamma",
@@ -58,14 +58,15 @@ _SIGNS = {
     "log": "log",
     "ln": "ln",
     "mod": "bmod",
-    "-": "setminus backslash",
+    "∖": "setminus backslash",
+    "∅": "emptyset varnothing",
     "min": "min",
     "max": "max",
     "": "left right middle big Big bigg Bigg bigl bigr Bigl Bigr biggl biggr bigm nonumber notag "
-    "displaystyle textstyle limits quad qquad",
+    "displaystyle textstyle quad qquad",
 }
 _COMMANDS = {name: f" {sign} " for sign, names in _SIGNS.items() for name in names.split()}
-_COMMANDS |= {name: f" {name}" for name in _GREEK}
+_COMMANDS |= {name: f" {name}" for name in GREEK}
 _COMMANDS |= {"sum": " sum", "log": " log", "circ": "∘", "ominus": "⊖", "prime": "'"}
 
 _BRACED = r"\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*)\}"
@@ -74,7 +75,7 @@ _FONT = rf"\\(math(?:bf|sf|cal|bb|it|rm|tt)|boldsymbol|bm|text\w*|mbox|operatorn
 _UPRIGHT = ("mathrm", "mathit", "text", "mbox", "operatorname")  # these change no meaning
 _DECORATION = "|".join(
     [
-        r"\\(?:begin|end|label|tag)\*?\{[^{}]*\}(?:\{[rcl]+\})?",
+        r"\\(?:begin|end|label|tag)\*?\{[^{}]*\}(?:\{(?:[rclRCL]+|\d)\})?",
         r"\\[,;:! \[\]()]|[$&~]",
     ]
 )
@@ -88,7 +89,7 @@ def from_latex(texts: list[str]) -> list[str]:
 
 def _require_one_font(text: str) -> None:
     """In a paper, a bold X and a plain X are two things."""
-    if re.search(r"log\S*\s*(\\left|\\lvert)?\s*\|", text):
+    if re.search(r"\\log\S*\s*(\\left|\\lvert)?\s*\|", text):
         raise InputError("log needs a number, such as an alphabet's size")
     fonts: dict[str, str] = {}
     bare = re.sub(r"\\[A-Za-z]+", " ", re.sub(_FONT, " ", text))
@@ -103,7 +104,8 @@ def _require_one_font(text: str) -> None:
 def _plain(text: str) -> str:
     text = re.sub(r"(?<!\\)%.*", "", text)
     text = re.sub(r"&&\s*\\text\w*\{[^{}]*\}", " ", text)  # the reason for a step
-    if "\\\\" in text or "\\begin" in text:  # then the source's own line breaks mean nothing
+    is_display = "\\\\" in text or "\\begin" in text
+    if is_display:  # then the source's own line breaks mean nothing
         text = re.sub(r"\\\\(\[[^\]]*\])?", "\n", re.sub(r"\s+", " ", text))
     text = re.sub(
         r",\s*\\q?quad(?!\s*\\(forall|text)|\s*\w\s*(=\s*\d+\s*,|\\in)|\s*\d\s*\\leq?\s+[a-z]\s*\\le)",
@@ -112,8 +114,8 @@ def _plain(text: str) -> str:
     )
     text = re.sub(rf"\\(?:overset|stackrel){_BRACED}{_BRACED}", r"\2", text)
     text = re.sub(r"\\perp(\s*\\!)*\s*\\perp", r"\\perp", text)
-    text = re.sub(_DECORATION, " ", text.replace("\\!", ""))
-    text = re.sub(r"\\[dt]?frac\s*(\d)(\d)", r"\\frac{\1}{\2}", text)
+    text = re.sub(_DECORATION, " ", re.sub(r"\\!|\\limits", "", text))
+    text = re.sub(r"\\[dt]?frac\s*(\d)(\w)", r"\\frac{\1}{\2}", text)
     for pattern, plain in [
         (_FONT, lambda m: m[2] or m[3] or ""),
         (rf"\\(?:wide)?({'|'.join(_ACCENTS)}|overline){_ARGUMENT}", _accented),
@@ -124,7 +126,11 @@ def _plain(text: str) -> str:
         while count:
             text, count = re.subn(pattern, plain, text)  # type: ignore[call-overload]
     text = re.sub(r"\\([A-Za-z]+)", _command, text)
-    text = re.sub(r"\^\{?'\}?", "'", text).replace("\\{", "(").replace("\\}", ")")
+    text = re.sub(r"\^\{?'\}?", "'", text)
+    if is_display:  # where a sign that starts a line goes on from the one above
+        text = re.sub(r"\n\s*(?=[-+])", " ", text)
+    text = re.sub(r"\\\{([^\\]*[HI]\s*\([^\\]*)\\\}", r"(\1)", text)  # braces that group
+    text = text.replace("\\{", "{").replace("\\}", "}")
     return re.sub(r"\(\((\w+)\)/\((\w+)\)\)", r"(\1/\2)", re.sub(r"[ \t]+", " ", text))
 
 
@@ -164,8 +170,8 @@ def _name(name: str) -> str:
     if len(stem) == 1 and (letter := unicodedata.name(stem, "")).startswith("GREEK"):
         spelt = letter.split()[-1].lower().replace("lamda", "lambda")
         spelt = spelt.title() if stem.isupper() else spelt
-        stem = spelt if spelt in _GREEK else stem
-    if stem in (*_GREEK, "log"):
+        stem = spelt if spelt in GREEK else stem
+    if stem in (*GREEK, "log"):
         stem = "\\" + stem
     elif len(stem) > 1:
         stem = rf"\mathit{{{stem}}}"

@@ -10,7 +10,7 @@ from entrolab.data.text import number
 from entrolab.errors import Ambiguous, InputError
 
 _DEFINITION = re.compile(r"\s*(?P<let>let\s+)?(?P<name>[^\W\d_]+)\s*=(?P<value>[^=<>]+)")
-_POWER = r"(?<![\w.])(\d+|\(\d+\))\^(\{[^{}]*\}|\(\d+\)|\d+)"
+_POWER = r"(?<![\w.])(\d+|\(-?[\d/]+\))\^(\{[^{}]*\}|\(\d+\)|\d+)"
 _LOG_OF_POWER = r"log\s*(\d+|\(\d+\))\^(\{[^{}]*\}|\(\d+\)|\w+)"  # as in log 2^{nR}
 _BINOMIAL = r"\bbinom\((?:[^()]|\(\d+\))*\)"
 

@@ -103,7 +103,7 @@ def read_statements(
     if not statements or (objective and len(statements) > 1):
         raise InputError("give one expression" if objective else "give a statement")
     found = Statements(statements + read(list(rates), True), read(rest, False), scope)
-    expander.require_no_stray_index()
+    expander.require_plain_families()
     return found
 
 
@@ -198,6 +198,12 @@ def require_one_reading(statement: Statement, unknowns: Collection[str]) -> None
                 "remove it, join the lines, or end the line above with a semicolon"
             )
             raise Ambiguous(located(text, line.end(), cause))
+    for call in re.finditer(
+        r"(?<![^\W\d])([^\W\d]\w*)\(", typed if tree.data == "relation" else ""
+    ):
+        if call[1] in unknowns:
+            cause = f"{call[1]} is an unknown, and no function; remove the brackets, or add a *"
+            raise Ambiguous(located(typed, call.start(), cause))
     for pattern, cause in _DOUBTS.items():
         if doubt := re.search(pattern, typed or text, re.S):
             raise Ambiguous(located(typed or text, doubt.start(), cause))
@@ -246,6 +252,10 @@ def _parse(text: str, start: str) -> Tree[Token]:
             cause += f"; expected {' or '.join(hints)}"
         if re.search(r"log\s*$", text[:at]):
             cause = "log needs a number, such as an alphabet's size"
+        elif ".." in text:
+            cause = "dots may stand only between two members of one family; write a sum or a loop"
+        elif re.search(r"\b(min|max)\b", text):
+            cause = "min and max must be a whole side, as in R <= min(a, b) or R >= max(a, b)"
         elif re.match(r"[^(]*[^<>]=", text) and "H(" not in text and "I(" not in text:
             cause += "; a function is written Z = f(X,Y)"
         if ended and text.count("(") > text.count(")"):

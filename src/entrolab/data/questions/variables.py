@@ -99,10 +99,11 @@ def require_unmerged(words: Collection[str]) -> None:
 
 
 def require_distinct(names: Collection[str], advice: str) -> None:
-    """Raise if two names differ only in case or in underscores."""
+    """Raise if two names differ only in case, in underscores or in where a prime stands."""
     seen: dict[str, str] = {}
     for name in sorted(names):
-        if (twin := seen.setdefault(name.casefold().replace("_", ""), name)) != name:
+        letters = re.sub(r"[_']|^var(?=eps|phi)", "", name.casefold())
+        if (twin := seen.setdefault(letters + "'" * name.count("'"), name)) != name:
             raise Ambiguous(f"{name} and {twin} are nearly one name; if both are meant, {advice}")
 
 

@@ -283,7 +283,7 @@ def pose_bound(
 
     Args:
         expression: Such as "4alpha + 6beta" or "H(K)/H(M)"; or a YAML or .pd file. With a tradeoff
-            it may be left out, and is then the sum of the two rates.
+            it may be left out, and is then their sum, or the one that is a cost.
         maximize: Bound it from above instead.
         given: Constraints, such as "H(X) <= R", "X -> Y -> Z", "X _|_ Y | Z" or "Z = f(X,Y)",
             with lines or semicolons between them; or a problem file, for its constraints.
