@@ -56,6 +56,20 @@ def start():
 
 
 @pytest.fixture
+def checked(tmp_path):
+    """Runs a command into a new folder, which must verify."""
+    import entrolab
+
+    def run(command, *arguments, **options):
+        out = tmp_path / f"run{len(list(tmp_path.iterdir()))}"
+        found = command(*arguments, **options, out=out, wandb="disabled")
+        assert entrolab.verify(out)
+        return found
+
+    return run
+
+
+@pytest.fixture
 def tampered(tmp_path):
     """A copy of a run folder with changes to its result.json."""
 

@@ -14,17 +14,6 @@ INGLETON = "I(A;B|C) + I(A;B|D) + I(C;D) - I(A;B)"
 MAC = "R1 <= I(X;Z|Y); R2 <= I(Y;Z|X); R1 + R2 <= I(X,Y;Z); H(X) <= 1; H(Y) <= 1; H(Z) <= log 3"
 
 
-@pytest.fixture
-def checked(tmp_path):
-    def run(command, *arguments, **options):
-        out = tmp_path / f"run{len(list(tmp_path.iterdir()))}"
-        found = command(*arguments, **options, out=out, wandb="disabled")
-        assert entrolab.verify(out)
-        return found
-
-    return run
-
-
 def corners(found):
     assert all(corner["tight"] for corner in found.corners)
     return [tuple(corner["point"]) for corner in found.corners]

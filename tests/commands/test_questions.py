@@ -14,17 +14,6 @@ from entrolab import InputError
 INGLETON = "I(A;B|C) + I(A;B|D) + I(C;D) - I(A;B)"
 
 
-@pytest.fixture
-def checked(tmp_path):
-    def run(command, *arguments, **options):
-        out = tmp_path / f"run{len(list(tmp_path.iterdir()))}"
-        found = command(*arguments, **options, out=out, wandb="disabled")
-        assert entrolab.verify(out)
-        return found
-
-    return run
-
-
 @pytest.mark.parametrize(
     ("claim", "given", "verdict"),
     [

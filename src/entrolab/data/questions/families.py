@@ -30,7 +30,10 @@ _ELLIPSIS = re.compile(  # with the member before and the one after, as in X_1,X
     rf"(?![\w^']|\s*(?:{_SIGN}|)\s*\.\.))?"
 )
 _LOOP = r"(?:,?\s+for\b|,?\s*∀)(?=\s*(?:all\s+)?\w+(?:\s*,\s*\w+)*\s*(?:\sin\b|∈|=))"
-_BETWEEN = r"(?:,|\sfor\b(?:\s+all\b)?)\s*(\d+)\s*(?:<=|≤)\s*([a-z](?:\s*,\s*[a-z])?)\s*(?:<=|≤)([^<>=≤≥]+)$"
+_BETWEEN = (  # …, 1 <= i <= n
+    r"(?:,|\sfor\b(?:\s+all\b)?)\s*(\d+)\s*(?:<=|≤)"
+    r"\s*([a-z](?:\s*,\s*[a-z])?)\s*(?:<=|≤)([^<>=≤≥]+)$"
+)
 _SUM = re.compile(rf"(?:(?<![^\W\d])sum|[∑Σ])_(?P<low>{_BRACED})(?:\^(?P<high>{_SUPERSCRIPT}))?")
 _EXTREME = r"\s*(?P<which>min|max)\s*[({](?P<parts>.*)[)}]\s*"
 _USUAL_INDICES = "ijklmnt"

@@ -150,7 +150,7 @@ def _from_yaml(content: object, place: str) -> ProblemFile:
 
 def _from_pd(text: str, place: str) -> ProblemFile:
     """JSON after the word PD. The toolbox's own options and queries are left aside."""
-    text = re.sub(r"(?m)^\s*?#.*", "", text)
+    text = "\n".join("" if line.lstrip().startswith("#") else line for line in text.splitlines())
     start = re.search(r"(?m)^\s*PD\s*(?=\{)", text)
     if not start:
         raise InputError(f"{place} has no line PD before its JSON")
