@@ -11,9 +11,9 @@ from typing import NamedTuple, TypeVar
 import lark
 from lark import Token, Tree
 
-from entrolab.data.questions.families import Expander, outside_brackets
 from entrolab.data.questions.indices import Scope
 from entrolab.data.questions.latex import from_latex
+from entrolab.data.questions.loops import Expander, outside_brackets
 from entrolab.data.questions.parameters import parameters
 from entrolab.errors import Ambiguous, InputError
 
@@ -103,7 +103,7 @@ def read_statements(
     if not statements or (objective and len(statements) > 1):
         raise InputError("give one expression" if objective else "give a statement")
     found = Statements(statements + read(list(rates), True), read(rest, False), scope)
-    expander.require_plain_families()
+    expander.families.require_one_reading()
     return found
 
 
