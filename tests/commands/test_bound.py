@@ -101,6 +101,7 @@ def test_a_ratio_and_an_expression_with_no_bound(checked):
     assert (found.exact, found.tight, found.ratio) == ("-1/4", True, True)
     found = checked(entrolab.bound, "H(X)", maximize=True)
     assert (found.value, found.exact, found.tight) == (None, None, False)
+    assert entrolab.report(found.out, out=found.out.parent / "report")
 
 
 def test_a_symmetry_that_the_constraints_lack_is_an_assumption(checked):

@@ -139,7 +139,7 @@ def _value(result: Parsed) -> str:
     """A sampled figure is rounded to the second digit of its distance from its lower limit."""
     value, low, high = result["value"], result.get("low"), result.get("high")
     if value is None:
-        return result["verdict"]
+        return result.get("verdict", "none")
     if low is not None and result.get("guarantee") not in ("exact", "quadrature"):
         margin = value - low
         if margin == 0 and high:  # both were cut off at 0

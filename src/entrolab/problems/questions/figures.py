@@ -5,10 +5,12 @@ from fractions import Fraction
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from entrolab.data.questions.expressions import read_question
 from entrolab.information.forms import approximate
+from entrolab.information.vectors import Array
 from entrolab.problems.figures import Picture, Run, Table, entropy_bars, new_figure, plain
 from entrolab.problems.questions.result import BoundResult, CheckResult
 
@@ -21,6 +23,7 @@ _COLUMNS = {
 _MOST_CHARACTERS = 300  # of a cell
 _MOST_BARS = 40
 _MOST_FOR_ENTROPY_BARS = 8  # variables
+_LABEL_SIZE = np.array([0.3, 0.06])  # as shares of the corners' span
 _MARGIN = 0.2  # around the corners, as a share of their span
 
 
@@ -61,10 +64,8 @@ def tradeoff(results: Mapping[str, Mapping[str, Any]]) -> Figure:
             axes.plot(
                 *point, "o", color=colour, mfc=colour if corner["tight"] else "white", label="_"
             )
-            if len(results) == 1:
-                text, rises = f"({', '.join(corner['point'])})", inwards[0] != inwards[1]
-                offset = (7, -10) if rises and point[1] else (7, 4)
-                axes.annotate(text, point, offset, textcoords="offset points", fontsize=9)
+        if len(results) == 1:
+            _label_corners(axes, corners, result, span, rises=inwards[0] != inwards[1])
     low, high = every.min(0) - _MARGIN * span, every.max(0) + 1.5 * _MARGIN * span
     low = np.where(every.min(0) >= 0, low.clip(0) * (inwards > 0), low)  # a gain's axis starts at 0
     high = np.maximum(high, every.max(0) + _MARGIN * (every.max(0) - low))
@@ -80,7 +81,20 @@ def tradeoff(results: Mapping[str, Mapping[str, Any]]) -> Figure:
     return figure
 
 
-def _corner_values(result: Mapping[str, Any]) -> Any:
+def _label_corners(
+    axes: Axes, points: Array, result: Mapping[str, Any], span: Array, rises: bool
+) -> None:
+    """The simplest first, and none that would cover another."""
+    texts = [f"({', '.join(corner['point'])})" for corner in result["corners"]]
+    labelled: list[Array] = []
+    for text, point in sorted(zip(texts, points, strict=True), key=lambda pair: len(pair[0])):
+        if not any((np.abs(point - other) < _LABEL_SIZE * span).all() for other in labelled):
+            offset = (7, -10) if rises and point[1] else (7, 4)
+            axes.annotate(text, point, offset, textcoords="offset points", fontsize=9)
+            labelled.append(point)
+
+
+def _corner_values(result: Mapping[str, Any]) -> Array:
     def value(text: str) -> float:
         constant = read_question(text, [], None, False, result["units"]).objective
         assert constant
