@@ -56,6 +56,16 @@ def test_a_tradeoff_whose_programme_is_first_grown_and_then_solved_whole(root, c
     assert corners(found) == [("0", "2"), ("3/2", "1/2"), ("3", "0")]
 
 
+def test_directions_that_wait_do_not_pile_up_each_other_s_rows(root):
+    from entrolab.problems.questions.instance import pose_bound
+
+    problem = root / "examples/converses/regenerating.yaml"
+    tradeoff = pose_bound(problem, units="bits").bounding.tradeoff
+    tradeoff.minimum((1, 1)).advance(np.random.default_rng(0))
+    sizes = {len(tradeoff.minimum((1, k)).support) for k in range(2, 12)}
+    assert len(sizes) == 1 and 0 < sizes.pop() <= len(tradeoff.minimum((1, 1)).support)
+
+
 def test_rates_that_limit_each_other_are_still_gains(checked):
     given = "R <= I(X;Y); E <= R; E <= I(X;Y|Z); I(X;Y) <= 1; I(X;Y|Z) <= 1/2"
     found = checked(entrolab.bound, given=given, tradeoff=["R", "E"])

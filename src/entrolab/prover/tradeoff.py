@@ -39,11 +39,12 @@ class Tradeoff:
         self.minima: dict[Weights, Minimum] = {}
 
     def minimum(self, weights: Weights) -> Minimum:
-        """A new one starts from the proofs of the others."""
+        """A new one starts from the proofs of the edges so far."""
         if weights not in self.minima:
             top = self.rates[0] * weights[0] + self.rates[1] * weights[1]
             new = Minimum(self.prover, top, watched=self.rates)
-            new.support = np.concatenate([new.support, *(m.support for m in self.minima.values())])
+            proofs = (self.minima[edge.weights].support for edge in self.edges())
+            new.support = self.prover.reduction.distinct(np.concatenate([new.support, *proofs]))[0]
             self.minima[weights] = new
         return self.minima[weights]
 
