@@ -32,7 +32,7 @@ class _Settings:
     columns_a_turn: int = 500
     least_whole: int = 1100  # ten variables
     most_whole: int = 8000
-    most_exact_rows: int = 800  # beyond these, first only those that the floats' proof uses
+    most_exact_rows: int = 3000  # beyond these, first only those that the floats' proof uses
 
 
 _SETTINGS = _Settings()
