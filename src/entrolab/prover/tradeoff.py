@@ -30,8 +30,10 @@ class Edge(NamedTuple):
 
 
 class Tradeoff:
-    """Attributes:
-    minima: The search for each weighted sum that has been proposed.
+    """Asking which searches are ``wanted`` also makes them.
+
+    Attributes:
+        minima: The search for each weighted sum that has been proposed.
     """
 
     def __init__(self, prover: Prover, rates: Point) -> None:

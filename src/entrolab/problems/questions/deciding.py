@@ -106,8 +106,8 @@ class Deciding(Search[CheckResult]):
             minimum = min((m for m in self.unproved() if not m.closed), key=lambda m: m.turns)
             minimum.advance(self.stream(1, self.rounds, self.ranks.rank), self.ranks.gather)
         levels = [min(0.0, minimum.level) for minimum in self.unproved()]
-        sets = sum(len(minimum.rows) for minimum in self.minima)
-        return {"best": min(levels, default=0.0), "rows": float(sets)}
+        rows = sum(len(minimum.rows) for minimum in self.minima)
+        return {"best": min(levels, default=0.0), "rows": float(rows)}
 
     def optimal(self) -> bool:
         """Once a polymatroid breaks one part, no proof of the others can settle the claim."""
