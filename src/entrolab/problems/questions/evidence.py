@@ -2,11 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from fractions import Fraction
 from html import escape
 from typing import TYPE_CHECKING, Any
-
-import numpy as np
 
 from entrolab.data.questions.permutations import cycles
 from entrolab.data.questions.proofs import Proof, preamble, proof_latex, proof_lines
@@ -131,7 +128,7 @@ def evidence(
             )
             for found in polymatroids
         ],
-        "tables": [np.asarray(found.table) for found in polymatroids],
+        "tables": [found.table for found in polymatroids],
     }
 
 
@@ -144,10 +141,10 @@ def plain_proof(steps: Sequence["Step"], names: Sequence[str]) -> Proof:
 
 
 def _step_text(step: "Step", names: Sequence[str]) -> str:
-    from entrolab.prover.steps import non_shannon_terms
-
     if step.kind != "non-Shannon":
         return written(step.form, names)
+    from entrolab.prover.steps import non_shannon_terms
+
     row, *image = step.about
     terms = non_shannon_terms(row, image)
-    return summed([(Fraction(c), written(quantity.form(), names)) for c, quantity in terms])
+    return summed([(c, written(quantity.form(), names)) for c, quantity in terms])
